@@ -1,0 +1,1 @@
+"""The edge client: a node that only dials out."""

@@ -1,0 +1,38 @@
+"""Everything that a setting can name. An entry is imported only when a run uses it."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+MODELS = {
+    "nids-cnn": "gradwire_core.models.nids_cnn:build",
+    "beamforming-mlp": "gradwire_core.models.beamforming_mlp:build",
+}
+
+DEFAULT_CUTS = {"nids-cnn": "conv1", "beamforming-mlp": "dense2"}
+
+ALGORITHMS = {
+    "fedavg": "gradwire_core.learning.fedavg:ALGORITHM",
+    "fedprox": "gradwire_core.learning.fedprox:ALGORITHM",
+    "scaffold": "gradwire_core.learning.scaffold:ALGORITHM",
+}
+
+PARTITIONS = {
+    "iid": "gradwire_core.data.partition:iid",
+    "dirichlet": "gradwire_core.data.partition:dirichlet",
+    "skewed": "gradwire_core.data.partition:skewed",
+    "single-class": "gradwire_core.data.partition:single_class",
+}
+
+TOPOLOGIES = {
+    "ring": "gradwire_core.learning.graphs:ring",
+    "random": "gradwire_core.learning.graphs:random",
+    "star": "gradwire_core.learning.graphs:star",
+    "complete": "gradwire_core.learning.graphs:complete",
+    "small-world": "gradwire_core.learning.graphs:small_world",
+    "edges": "gradwire_core.learning.graphs:edges",
+    "dynamic": "gradwire_core.learning.graphs:dynamic",
+}
+
+
+def load(table: dict[str, str], name: str) -> Any:
+    return resolve_name(table[name])

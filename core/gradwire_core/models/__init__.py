@@ -1,0 +1,1 @@
+"""The models, how they are cut and counted, and their fast kernels."""

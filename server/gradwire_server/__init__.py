@@ -1,0 +1,1 @@
+"""The aggregation server and the split back-end server."""
