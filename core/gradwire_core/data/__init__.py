@@ -1,0 +1,1 @@
+"""From a user's files to each node's rows: read, clean, split, encode, cache and deal."""

@@ -1,0 +1,99 @@
+"""Leaving out incomplete and repeated rows, before the split can put copies on both sides."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gradwire_core.data.classes import name_classes, renamed
+from gradwire_core.data.dataset import Floats, Integers
+from gradwire_core.data.names import listed
+from gradwire_core.data.table import Table, blocks
+from gradwire_core.errors import InputError
+from gradwire_core.experiment import DataSettings
+from gradwire_core.seeds import random_stream
+
+
+def clean(table: Table, settings: DataSettings) -> Table:
+    if not table.columns:
+        raise InputError(
+            f"no feature is left after dropping {listed(table.description.dropped_columns)}: "
+            "restore some with data.keep, or shorten data.drop"
+        )
+    table = name_classes(table, settings)
+    if len(table.classes) < 2:
+        raise InputError(
+            f"every row of {table.description.label!r} has the single class "
+            f"{listed(table.classes)}: add files with other classes, or change data.label"
+        )
+    rows = np.arange(len(table.labels))
+    dropped = dict(table.description.dropped_rows)
+
+    incomplete = _incomplete_rows(table)
+    if settings.incomplete == "drop":
+        rows = np.delete(rows, incomplete)
+        dropped["an empty or infinite number"] = len(incomplete)
+    elif len(incomplete):
+        table = table.noting(f"Rows with an empty or infinite number, filled: {len(incomplete):,}.")
+
+    twins = _first_equal_rows(table.values)
+    if settings.duplicates == "drop":
+        _, firsts = np.unique(_pairs(table, twins, rows), return_index=True)
+        dropped["a duplicate"] = len(rows) - len(firsts)
+        rows = rows[np.sort(firsts)]
+    if lost := _unreachable_rows(table, twins, rows):
+        table = table.noting(
+            "Some rows have equal features and different labels, so no model can be right on more "
+            f"than {len(rows) - lost:,} of the {len(rows):,} rows."
+        )
+    return _with_rows(table, rows, {why: count for why, count in dropped.items() if count})
+
+
+def _with_rows(table: Table, rows: Integers, dropped: dict[str, int]) -> Table:
+    table = replace(table, description=replace(table.description, dropped_rows=dropped))
+    if len(rows) == len(table.labels):
+        return table
+    before = table.classes
+    table = replace(table, values=table.values.take(rows, axis=0), labels=table.labels[rows])
+    table = renamed(table, before, None if table.benign is None else before[table.benign])
+    if gone := [name for name in before if name not in table.classes]:
+        problem = f"data.incomplete=drop leaves no row of {listed(gone)}"
+        if len(table.classes) < 2:
+            raise InputError(
+                f"{problem}: use data.incomplete=fill, or put the emptiest columns in data.drop"
+            )
+        table = table.noting(f"{problem}.")
+    return table
+
+
+def _incomplete_rows(table: Table) -> Integers:
+    numeric = np.array([name not in table.categories for name in table.columns])
+    parts = (table.values[block] for block in blocks(*table.values.shape))
+    return np.flatnonzero(np.concatenate([(np.isnan(part) & numeric).any(1) for part in parts]))
+
+
+def _first_equal_rows(values: Floats) -> Integers:
+    """For each row, the first row with the same bits. Sorting hashes is far quicker than rows."""
+    bits = values.view(np.uint32)
+    weights = random_stream(0, "row hash").integers(1 << 64, size=bits.shape[1], dtype=np.uint64)
+    hashes = np.concatenate([bits[block] @ weights for block in blocks(*bits.shape)])
+    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    twins = firsts[groups]
+    later = np.flatnonzero(twins != np.arange(len(twins)))
+    for block in blocks(len(later), bits.shape[1]):
+        rows = later[block]
+        collided = rows[(bits[rows] != bits[twins[rows]]).any(axis=1)]
+        twins[collided] = collided
+    return twins
+
+
+def _pairs(table: Table, twins: Integers, rows: Integers) -> Integers:
+    """One number for each combination of features and label."""
+    return twins[rows] * len(table.classes) + table.labels[rows]
+
+
+def _unreachable_rows(table: Table, twins: Integers, rows: Integers) -> int:
+    """How many rows a model must get wrong, even if it gives equal rows their commonest label."""
+    pairs, counts = np.unique_counts(_pairs(table, twins, rows))
+    best = np.zeros_like(twins)
+    np.maximum.at(best, pairs // len(table.classes), counts)
+    return len(rows) - int(best.sum())

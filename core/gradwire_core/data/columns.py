@@ -1,0 +1,55 @@
+"""Which column is the label and which are features, decided from the header alone."""
+
+from dataclasses import dataclass
+
+from gradwire_core.data import leaks
+from gradwire_core.data.known import KnownSet, recognise
+from gradwire_core.data.names import find, listed, snake
+from gradwire_core.errors import InputError
+from gradwire_core.experiment import DataSettings
+
+# In order of preference: the kind of attack says more than a flag beside it.
+LABEL_NAMES = ("attack_type", "attack_cat", "attack", "label", "labels", "class", "target")
+
+
+@dataclass(frozen=True)
+class Roles:
+    known: KnownSet | None
+    label: str
+    features: list[str]
+    kept: set[str]  # features that the user insists on
+    dropped: dict[str, str]
+
+
+def assign_roles(columns: list[str], settings: DataSettings) -> Roles:
+    known = recognise(columns)
+    label = _label(columns, settings.label, known)
+    kept = {find(name, columns, "data.keep", "column") for name in settings.keep}
+    unwanted = {find(name, columns, "data.drop", "column") for name in settings.drop}
+    if label in kept | unwanted:
+        raise InputError(f"{label!r} is the label: take it out of data.keep and data.drop")
+    if both := kept & unwanted:
+        raise InputError(f"data.keep and data.drop both name {listed(sorted(both))}: choose one")
+
+    def reason_to_drop(name: str) -> str | None:
+        if name in unwanted:
+            return "named in data.drop"
+        return (known.dropped.get(snake(name)) if known else None) or leaks.by_name(name)
+
+    others = [name for name in columns if name != label]
+    dropped = {name: why for name in others if name not in kept and (why := reason_to_drop(name))}
+    return Roles(known, label, [name for name in others if name not in dropped], kept, dropped)
+
+
+def _label(columns: list[str], chosen: str | None, known: KnownSet | None) -> str:
+    if chosen is not None:
+        return find(chosen, columns, "data.label", "column")
+    by_snake = {snake(name): name for name in reversed(columns)}
+    for usual in (*(known.labels if known else ()), *LABEL_NAMES):
+        if usual in by_snake:
+            return by_snake[usual]
+    likely = [name for name in columns if leaks.by_name(name) == leaks.ANOTHER_LABEL]
+    raise InputError(
+        "no column is recognisable as the label: name it with data.label. "
+        f"Candidates are {listed(dict.fromkeys([*likely, *reversed(columns)]))}"
+    )

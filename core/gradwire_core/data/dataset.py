@@ -1,0 +1,79 @@
+"""Rows that are ready for training. Every node imports this, so it needs numpy and no more."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
+
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Description:
+    """What was read, and what was left out."""
+
+    source: str
+    synthetic: bool
+    recognised_as: str | None
+    sha256: str
+    label: str
+    rows_read: int
+    dropped_columns: dict[str, str]  # name -> reason
+    dropped_rows: dict[str, int]  # reason -> count
+    class_counts: dict[str, int]  # of the rows used, before oversampling
+    notes: tuple[str, ...]
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(**fields | {"notes": tuple(fields["notes"])})
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Encoded rows and their split. The arrays are read-only maps that processes share."""
+
+    folder: Path
+    features: Floats
+    labels: Integers
+    train: Integers  # an oversampled row is here several times
+    validation: Integers
+    test: Integers
+    classes: tuple[str, ...]
+    benign: int | None
+    encoder: dict[str, Any]
+    description: Description
+
+    @classmethod
+    def open(cls, folder: Path | str) -> Self:
+        folder = Path(folder)
+        manifest, arrays = load(folder, "features", "labels", "train", "validation", "test")
+        encoder = manifest["encoder"]
+        return cls(
+            folder=folder,
+            classes=tuple(encoder["classes"]),
+            benign=encoder["benign"],
+            encoder=encoder,
+            description=Description.from_json(manifest["description"]),
+            **arrays,
+        )
+
+
+def array_file(folder: Path, name: str) -> Path:
+    return folder / f"{name}.npy"
+
+
+def save(folder: Path, manifest: dict[str, Any], **arrays: NDArray[Any]) -> None:
+    for name, array in arrays.items():
+        np.save(array_file(folder, name), array)
+    (folder / MANIFEST).write_text(json.dumps(manifest, allow_nan=False))
+
+
+def load(folder: Path, *names: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    return manifest, {name: np.load(array_file(folder, name), mmap_mode="r") for name in names}

@@ -1,0 +1,147 @@
+"""Filling, scaling and one-hot encoding, fitted on the training rows and kept as plain values."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gradwire_core.data.dataset import Floats, Integers
+from gradwire_core.data.limits import MAX_FEATURES
+from gradwire_core.data.table import Table, blocks
+from gradwire_core.errors import InputError
+
+FORMAT = 1
+# No training row comes near this. It keeps a wild value elsewhere from overflowing in a model.
+CLIP = 1e4
+MEDIAN_ROWS = 50_000
+
+Doubles = NDArray[np.float64]
+
+
+def fit(table: Table, rows: Integers, scaler: str) -> dict[str, Any]:
+    """Everything needed to encode a row, learned from `rows` and from no others."""
+    categories = {name: _seen_categories(table, name, rows) for name in table.categories}
+    numeric = [name for name in table.columns if name not in categories]
+    features = len(numeric) + sum(map(len, categories.values()))
+    if features > MAX_FEATURES:
+        widest = max(categories, key=lambda name: len(categories[name]))
+        raise InputError(
+            f"one-hot encoding gives {features:,} features, and the limit is {MAX_FEATURES:,}: "
+            f"leave out text columns such as {widest!r} with data.drop"
+        )
+    numbers = _Numbers(table, numeric, logarithm=scaler == "log")
+    fill = numbers.fills(rows)
+    center, scale = numbers.scaling(rows, fill, by_range=scaler == "minmax")
+    return {
+        "format": FORMAT,
+        "label": table.description.label,
+        "classes": table.classes,
+        "benign": table.benign,
+        "features": features,
+        "scaler": scaler,
+        "clip": CLIP,
+        "numbers": {
+            "columns": numeric,
+            "fill": fill.tolist(),
+            "center": center.tolist(),
+            "scale": scale.tolist(),
+        },
+        "categories": [{"column": name, "values": seen} for name, seen in categories.items()],
+    }
+
+
+def encode(encoder: dict[str, Any], table: Table, rows: Integers) -> Iterator[Floats]:
+    """The features of `rows`, in blocks. Columns and categories are matched by name."""
+    fitted = encoder["numbers"]
+    numbers = _Numbers(table, fitted["columns"], logarithm=encoder["scaler"] == "log")
+    fill, center, scale = (np.array(fitted[key]) for key in ("fill", "center", "scale"))
+    one_hot = list(_feature_lookups(encoder, table))
+    for block in blocks(len(rows), encoder["features"]):
+        scaled = numbers.read(rows[block], fill)
+        scaled -= center
+        scaled *= scale
+        features = np.zeros((len(scaled), encoder["features"]), np.float32)
+        features[:, : len(fill)] = scaled.clip(-encoder["clip"], encoder["clip"], out=scaled)
+        for position, lookup in one_hot:
+            hot = lookup[_codes(table, position, rows[block])]
+            known = np.flatnonzero(hot >= 0)
+            features[known, hot[known]] = 1
+        yield features
+
+
+class _Numbers:
+    """The numeric columns of a table."""
+
+    def __init__(self, table: Table, columns: list[str], logarithm: bool) -> None:
+        self._values = np.asarray(table.values)
+        self._positions = np.array([table.columns.index(name) for name in columns], np.int64)
+        self._logarithm = logarithm
+
+    def read(self, rows: Integers, fill: NDArray[np.floating]) -> Doubles:
+        """Ready for scaling, and in double precision, where no float32 can overflow."""
+        values = self._cells(rows)
+        np.copyto(values, fill.astype(np.float32), where=np.isnan(values))
+        if self._logarithm:
+            np.copysign(np.log1p(np.abs(values)), values, out=values)
+        return values.astype(np.float64)
+
+    def fills(self, rows: Integers) -> Floats:
+        spaced = rows[:: -(-len(rows) // MEDIAN_ROWS)]
+        return np.array([_fill(column) for column in self._cells(spaced).T], np.float32)
+
+    def scaling(self, rows: Integers, fill: Floats, by_range: bool) -> tuple[Doubles, Doubles]:
+        """What to subtract, and what to multiply by then: 0 for a constant column."""
+        parts = (self.read(rows[block], fill) for block in blocks(len(rows), len(fill)))
+        first = self.read(rows[:1], fill)[0]
+        center, spread = (_minimum_and_range if by_range else _mean_and_deviation)(first, parts)
+        return center, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+
+    def _cells(self, rows: Integers) -> Floats:
+        return self._values.take(rows, axis=0).take(self._positions, axis=1)
+
+
+def _fill(column: Floats) -> float:
+    present = column[~np.isnan(column)].astype(np.float64)
+    # Where a column has one value, being empty is all that it tells, and its median would hide it.
+    return float(np.median(present)) if len(present) and np.ptp(present) else 0.0
+
+
+def _minimum_and_range(first: Doubles, parts: Iterator[Doubles]) -> tuple[Doubles, Doubles]:
+    low = high = first
+    for part in parts:
+        low, high = np.minimum(low, part.min(axis=0)), np.maximum(high, part.max(axis=0))
+    return low, high - low
+
+
+def _mean_and_deviation(first: Doubles, parts: Iterator[Doubles]) -> tuple[Doubles, Doubles]:
+    count, total, squares = 0, np.zeros_like(first), np.zeros_like(first)
+    for part in parts:
+        # Measured from one of the rows, the sums do not cancel, and a constant gives exactly 0.
+        part -= first
+        count += len(part)
+        total += part.sum(axis=0)
+        squares += np.einsum("ij,ij->j", part, part)
+    mean = total / count
+    return first + mean, np.sqrt(squares / count - mean**2)
+
+
+def _codes(table: Table, position: int, rows: Integers) -> Integers:
+    """Each row's category, or -1 for an empty cell."""
+    return np.nan_to_num(table.values[rows, position], nan=-1).astype(np.int64)
+
+
+def _seen_categories(table: Table, name: str, rows: Integers) -> list[str]:
+    codes = np.unique(_codes(table, table.columns.index(name), rows))
+    return [table.categories[name][code] for code in codes if code >= 0]
+
+
+def _feature_lookups(encoder: dict[str, Any], table: Table) -> Iterator[tuple[int, Integers]]:
+    """Each text column's position, and the feature of each code: -1 if unseen or empty."""
+    start = len(encoder["numbers"]["columns"])
+    for fitted in encoder["categories"]:
+        name = fitted["column"]
+        features = {value: feature for feature, value in enumerate(fitted["values"], start)}
+        lookup = [features.get(value, -1) for value in table.categories[name]]
+        yield table.columns.index(name), np.array([*lookup, -1])
+        start += len(features)

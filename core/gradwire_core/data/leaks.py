@@ -1,0 +1,73 @@
+"""Columns that would tell a model where a row came from, or its label, and not what it is."""
+
+import re
+
+import numpy as np
+
+from gradwire_core.data.dataset import Floats, Integers
+from gradwire_core.data.names import snake
+
+ROW_NUMBER = "a row number"
+IDENTIFIER = "an identifier"
+ADDRESS = "an address"
+TIMESTAMP = "a timestamp"
+ANOTHER_LABEL = "another label"
+
+_END = "(src|dst|source|dest|destination|s|d|client|server|local|remote)"
+_NAMES = {
+    "a column with no name, such as a row number": r"unnamed_\d+(_\d+)?",
+    ROW_NUMBER: r"index|idx|no|nr|seq|index_level_\d+|(row|record|line)_?(no|num|number|index)?",
+    IDENTIFIER: r"(.+_)?(id|uid|uuid|guid)|(flow|unique|row|record|session|user|pkseq)id",
+    ADDRESS: rf"(.+_)?(ip|addr|address)|{_END}?_?(ip|mac|addr)(addr|address)?|src|dst"
+    r"|id_(orig|resp)_h|id_orig_p|(l4_)?(s|src|source)_?port",
+    TIMESTAMP: r".*time_?stamp.*|(.+_)?(date|datetime)|time|ts|(s|l|start|end|last|frame)_?time"
+    r"|(first|last)_seen|(created|updated)_at",
+    ANOTHER_LABEL: r"(.+_)?labels?(_.+)?|class|target|(sub_?)?category|predicted|prediction"
+    r"|(is_?)?(attack|malicious|anomaly)|attack_?(type|cat|category|tool|name|class|family)",
+}
+_TEXTS = {
+    ADDRESS: r"(\d{1,3}\.){3}\d{1,3}\b.*|([\da-f]{2}[:-]){5}[\da-f]{2}|[\da-f:]*::[\da-f:]*"
+    r"|([\da-f]{1,4}:){7}[\da-f]{1,4}",
+    TIMESTAMP: r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ t].*)?|\d{1,2}:\d\d:\d\d.*",
+}
+# In fewer rows than this, a pattern may well be chance.
+_EVIDENCE_ROWS = 30
+_INSPECTED_ROWS = 20_000
+
+
+def by_name(column: str) -> str | None:
+    name = snake(column)
+    return next((why for why, pattern in _NAMES.items() if re.fullmatch(pattern, name)), None)
+
+
+def by_texts(texts: list[str]) -> str | None:
+    for why, pattern in _TEXTS.items():
+        if 2 * sum(bool(re.fullmatch(pattern, text.lower())) for text in texts) > len(texts):
+            return why
+    return None
+
+
+def by_values(values: Floats, labels: Integers, is_text: bool) -> str | None:
+    step = -(-len(values) // _INSPECTED_ROWS)
+    head, values, labels = values[:_INSPECTED_ROWS], values[::step], labels[::step]
+    distinct, codes = np.unique(values, return_inverse=True)
+    if len(values) < _EVIDENCE_ROWS or len(distinct) == 1:
+        return None
+    if is_text and len(distinct) > 0.9 * len(values):
+        return IDENTIFIER
+    if not is_text and np.mean(head[1:] == head[:-1] + 1) > 0.9:
+        return ROW_NUMBER
+    if _are_unix_times(values):
+        return TIMESTAMP
+    pairs = len(np.unique(labels * len(distinct) + codes))
+    follows_label = pairs == len(np.unique(labels))
+    decides_label = is_text and pairs == len(distinct)
+    if (follows_label or decides_label) and 5 * pairs <= len(values):
+        return "the label under other names"
+    return None
+
+
+def _are_unix_times(values: Floats) -> bool:
+    """Whether all lie between 2001 and 2039, in seconds or a thousandth part of them."""
+    low, high = float(values.min()), float(values.max())
+    return any(1e9 * unit <= low and high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))

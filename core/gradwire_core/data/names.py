@@ -1,0 +1,39 @@
+"""Names of columns and classes, as people spell them."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from gradwire_core.errors import InputError
+
+
+def fold(name: str) -> str:
+    """The same text for names that differ only in letter case or spacing."""
+    return "".join(name.casefold().split())
+
+
+def snake(name: str) -> str:
+    """`src_ip` for `Src IP`, `src.ip` and `SRC-IP`."""
+    return "_".join(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def alphabetical(name: str) -> tuple[int, str]:
+    """A sort key that puts 2 before 10, and orders `é` as it does the escaped byte `\\xe9`."""
+    escaped = name.encode("ascii", "backslashreplace").decode()
+    return len(name) if name.isdecimal() else 1 << 30, escaped.lower()
+
+
+def find(wanted: str, names: list[str], setting: str, kind: str) -> str:
+    """The one of `names` that the user means by `wanted`."""
+    for spelling in (str, fold, snake):
+        for name in names:
+            if spelling(wanted) and spelling(name) == spelling(wanted):
+                return name
+    folded = {fold(name): name for name in names}
+    nearest = [folded[name] for name in get_close_matches(fold(wanted), folded, cutoff=0)]
+    raise InputError(f"{setting}: there is no {kind} {wanted!r}. The nearest are {listed(nearest)}")
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    quoted = [f"'{name[:60]}'" for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if quoted[most:] else "")
