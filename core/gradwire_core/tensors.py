@@ -1,0 +1,24 @@
+"""The vocabulary that learning and the wire have in common."""
+
+import math
+from typing import NamedTuple
+
+import torch
+
+Tensors = dict[str, torch.Tensor]
+
+
+class Spec(NamedTuple):
+    dtype: torch.dtype
+    shape: tuple[int, ...]
+
+
+Layout = dict[str, Spec]
+
+
+def layout_of(tensors: Tensors) -> Layout:
+    return {name: Spec(tensor.dtype, tuple(tensor.shape)) for name, tensor in tensors.items()}
+
+
+def size_in_bytes(layout: Layout) -> int:
+    return sum(math.prod(spec.shape) * spec.dtype.itemsize for spec in layout.values())

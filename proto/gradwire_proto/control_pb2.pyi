@@ -1,0 +1,137 @@
+from gradwire_proto import tensor_pb2 as _tensor_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Order(_message.Message):
+    __slots__ = ("welcome", "start", "round", "inspect", "tensors", "chunk")
+    WELCOME_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    ROUND_FIELD_NUMBER: _ClassVar[int]
+    INSPECT_FIELD_NUMBER: _ClassVar[int]
+    TENSORS_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    welcome: Welcome
+    start: Start
+    round: Round
+    inspect: Inspect
+    tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
+    chunk: bytes
+    def __init__(self, welcome: _Optional[_Union[Welcome, _Mapping]] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., round: _Optional[_Union[Round, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+
+class Welcome(_message.Message):
+    __slots__ = ("experiment", "features", "classes", "data_folder", "rows")
+    EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
+    DATA_FOLDER_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    experiment: str
+    features: int
+    classes: int
+    data_folder: str
+    rows: int
+    def __init__(self, experiment: _Optional[str] = ..., features: _Optional[int] = ..., classes: _Optional[int] = ..., data_folder: _Optional[str] = ..., rows: _Optional[int] = ...) -> None: ...
+
+class Start(_message.Message):
+    __slots__ = ("addresses",)
+    class AddressesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    ADDRESSES_FIELD_NUMBER: _ClassVar[int]
+    addresses: _containers.ScalarMap[str, str]
+    def __init__(self, addresses: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class Round(_message.Message):
+    __slots__ = ("number", "refresh", "average", "members", "exchanges", "neighbours")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    REFRESH_FIELD_NUMBER: _ClassVar[int]
+    AVERAGE_FIELD_NUMBER: _ClassVar[int]
+    MEMBERS_FIELD_NUMBER: _ClassVar[int]
+    EXCHANGES_FIELD_NUMBER: _ClassVar[int]
+    NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    refresh: bool
+    average: bool
+    members: _containers.RepeatedCompositeFieldContainer[Member]
+    exchanges: _containers.RepeatedCompositeFieldContainer[Exchange]
+    neighbours: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, number: _Optional[int] = ..., refresh: _Optional[bool] = ..., average: _Optional[bool] = ..., members: _Optional[_Iterable[_Union[Member, _Mapping]]] = ..., exchanges: _Optional[_Iterable[_Union[Exchange, _Mapping]]] = ..., neighbours: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Member(_message.Message):
+    __slots__ = ("node", "rows", "refresh")
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    REFRESH_FIELD_NUMBER: _ClassVar[int]
+    node: int
+    rows: int
+    refresh: bool
+    def __init__(self, node: _Optional[int] = ..., rows: _Optional[int] = ..., refresh: _Optional[bool] = ...) -> None: ...
+
+class Exchange(_message.Message):
+    __slots__ = ("send_before", "receive", "weights", "send_after")
+    SEND_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    RECEIVE_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    SEND_AFTER_FIELD_NUMBER: _ClassVar[int]
+    send_before: _containers.RepeatedScalarFieldContainer[str]
+    receive: _containers.RepeatedScalarFieldContainer[str]
+    weights: _containers.RepeatedScalarFieldContainer[float]
+    send_after: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, send_before: _Optional[_Iterable[str]] = ..., receive: _Optional[_Iterable[str]] = ..., weights: _Optional[_Iterable[float]] = ..., send_after: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Inspect(_message.Message):
+    __slots__ = ("model",)
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    model: bool
+    def __init__(self, model: _Optional[bool] = ...) -> None: ...
+
+class Report(_message.Message):
+    __slots__ = ("address", "work", "links", "failure", "tensors", "chunk")
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    WORK_FIELD_NUMBER: _ClassVar[int]
+    LINKS_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    TENSORS_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    address: str
+    work: Work
+    links: _containers.RepeatedCompositeFieldContainer[Link]
+    failure: str
+    tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
+    chunk: bytes
+    def __init__(self, address: _Optional[str] = ..., work: _Optional[_Union[Work, _Mapping]] = ..., links: _Optional[_Iterable[_Union[Link, _Mapping]]] = ..., failure: _Optional[str] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+
+class Work(_message.Message):
+    __slots__ = ("rows", "loss_sum", "cpu_seconds")
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    LOSS_SUM_FIELD_NUMBER: _ClassVar[int]
+    CPU_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    rows: int
+    loss_sum: float
+    cpu_seconds: float
+    def __init__(self, rows: _Optional[int] = ..., loss_sum: _Optional[float] = ..., cpu_seconds: _Optional[float] = ...) -> None: ...
+
+class Link(_message.Message):
+    __slots__ = ("other", "messages_received", "payload_received", "socket_received", "socket_acked", "socket_retransmitted")
+    OTHER_FIELD_NUMBER: _ClassVar[int]
+    MESSAGES_RECEIVED_FIELD_NUMBER: _ClassVar[int]
+    PAYLOAD_RECEIVED_FIELD_NUMBER: _ClassVar[int]
+    SOCKET_RECEIVED_FIELD_NUMBER: _ClassVar[int]
+    SOCKET_ACKED_FIELD_NUMBER: _ClassVar[int]
+    SOCKET_RETRANSMITTED_FIELD_NUMBER: _ClassVar[int]
+    other: str
+    messages_received: int
+    payload_received: int
+    socket_received: int
+    socket_acked: int
+    socket_retransmitted: int
+    def __init__(self, other: _Optional[str] = ..., messages_received: _Optional[int] = ..., payload_received: _Optional[int] = ..., socket_received: _Optional[int] = ..., socket_acked: _Optional[int] = ..., socket_retransmitted: _Optional[int] = ...) -> None: ...
