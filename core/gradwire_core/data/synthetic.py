@@ -42,7 +42,7 @@ CLASSES = {
     "BruteForce": Traffic(0.02, 22, 1.0, 95, 140, 0.25, 26_000, 45, 0.06, (0.0, 0.98, 0.02)),
 }
 # The share of attacks that look just like benign traffic, which no model can find.
-DISGUISED = 0.06
+DISGUISED = 0.1
 SPREAD = 0.8  # of a flow's logarithms around its class's
 
 
