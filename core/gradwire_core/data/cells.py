@@ -1,27 +1,16 @@
-"""From a column's cells to float32 values. Whether it holds numbers or text is known only at its end."""
+"""A column whose cells are not all plain numbers. What it holds is known only at its end."""
 
 import math
-from contextlib import suppress
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from gradwire_core.data import notation
-from gradwire_core.data.dataset import Floats, Integers
-from gradwire_core.data.layout import as_text
+from gradwire_core.data.batch import Texts, single_precision
+from gradwire_core.data.dataset import Floats
 from gradwire_core.data.limits import MAX_CATEGORIES
 from gradwire_core.data.names import alphabetical
 from gradwire_core.errors import InputError
-
-LARGEST = np.finfo(np.float32).max
-
-
-def distinct_texts(cells: pa.Array) -> tuple[list[str], Integers]:
-    """The different texts among some cells, without padding, and the index of each cell's."""
-    encoded = cells.cast(pa.string()).dictionary_encode(null_encoding="encode")
-    texts = encoded.dictionary.view(pa.binary()).to_pylist()
-    return [as_text(text or b"").strip() for text in texts], encoded.indices.to_numpy()
 
 
 class Column:
@@ -31,20 +20,26 @@ class Column:
         self.name = name
         self.words: dict[str, int] = {}
         self.word_cells = 0
-        self._found: list[tuple[int, np.typing.NDArray[np.int16]]] = []
-        self._is_repetitive = False
+        self._found: list[tuple[int, NDArray[np.int16]]] = []
 
     @property
     def is_full(self) -> bool:
         return len(self.words) > MAX_CATEGORIES
 
-    def read(self, cells: pa.Array, decimal: str, first_row: int) -> Floats:
+    def read(self, cells: Texts, decimal: str, first_row: int) -> Floats:
         if self.is_full:
-            return np.full(len(cells), np.nan, np.float32)
-        numbers = None if self._is_repetitive else _plain_numbers(cells, decimal)
-        if numbers is None:
-            numbers = self._read_one_by_one(cells, decimal, first_row)
-        return _single_precision(numbers)
+            return np.full(len(cells.indices), np.nan, np.float32)
+        numbers = [notation.parse(text, decimal) for text in cells.distinct]
+        codes = [
+            self.words.setdefault(text, len(self.words)) if number is None else -1
+            for text, number in zip(cells.distinct, numbers, strict=True)
+        ]
+        if max(codes) >= 0:
+            words = np.minimum(codes, MAX_CATEGORIES).astype(np.int16)[cells.indices]
+            self._found.append((first_row, words))
+            self.word_cells += int(np.count_nonzero(words >= 0))
+        known = np.array([math.nan if number is None else number for number in numbers])
+        return single_precision(known).take(cells.indices)
 
     def holds_numbers(self, values: Floats) -> bool:
         """Whether its words are strays: rare, or few beside the variety of its numbers."""
@@ -72,35 +67,3 @@ class Column:
             rows = np.flatnonzero(words >= 0)
             values[first_row + rows] = ranks[words[rows]]
         return ordered
-
-    def _read_one_by_one(self, cells: pa.Array, decimal: str, first_row: int) -> np.ndarray:
-        texts, indices = distinct_texts(cells)
-        numbers = [notation.parse(text, decimal) for text in texts]
-        codes = [
-            self.words.setdefault(text, len(self.words)) if number is None else -1
-            for text, number in zip(texts, numbers, strict=True)
-        ]
-        if max(codes) >= 0:
-            words = np.minimum(codes, MAX_CATEGORIES).astype(np.int16)[indices]
-            self._found.append((first_row, words))
-            self.word_cells += int(np.count_nonzero(words >= 0))
-        # A cast that fails on every cell is slow, and this way is quick for few distinct texts.
-        self._is_repetitive = 50 * len(texts) < len(cells)
-        return np.array([math.nan if number is None else number for number in numbers])[indices]
-
-
-def _plain_numbers(cells: pa.Array, decimal: str) -> np.ndarray | None:
-    """All the cells at once, or None if any needs a closer look."""
-    if decimal == ",":
-        # A point is no decimal mark here, so it has to fail the cast.
-        cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
-    with suppress(pa.ArrowInvalid):
-        return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-    return None
-
-
-def _single_precision(numbers: np.ndarray) -> Floats:
-    """Infinity is missing, what is too large is the largest, and equal values have equal bits."""
-    single = np.clip(numbers, -LARGEST, LARGEST).astype(np.float32)
-    single[~np.isfinite(numbers)] = np.nan
-    return single + np.float32(0)  # -0.0 becomes 0.0

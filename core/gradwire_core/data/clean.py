@@ -3,22 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
+from gradwire_core.data.blocks import blocks, in_parallel
 from gradwire_core.data.classes import name_classes, renamed
 from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.data.names import listed
-from gradwire_core.data.table import Table, blocks
+from gradwire_core.data.table import Table
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import DataSettings
 from gradwire_core.seeds import random_stream
 
 
 def clean(table: Table, settings: DataSettings) -> Table:
-    if not table.columns:
-        raise InputError(
-            f"no feature is left after dropping {listed(table.description.dropped_columns)}: "
-            "restore some with data.keep, or shorten data.drop"
-        )
+    """The rows to use, with their classes named. This overwrites `table.values`."""
     table = name_classes(table, settings)
     if len(table.classes) < 2:
         raise InputError(
@@ -53,7 +51,9 @@ def _with_rows(table: Table, rows: Integers, dropped: dict[str, int]) -> Table:
     if len(rows) == len(table.labels):
         return table
     before = table.classes
-    table = replace(table, values=table.values.take(rows, axis=0), labels=table.labels[rows])
+    for block in blocks(len(rows), len(table.columns)):  # in place: a copy would double the memory
+        table.values[block] = table.values.take(rows[block], axis=0)
+    table = replace(table, values=table.values[: len(rows)], labels=table.labels[rows])
     table = renamed(table, before, None if table.benign is None else before[table.benign])
     if gone := [name for name in before if name not in table.classes]:
         problem = f"data.incomplete=drop leaves no row of {listed(gone)}"
@@ -67,15 +67,22 @@ def _with_rows(table: Table, rows: Integers, dropped: dict[str, int]) -> Table:
 
 def _incomplete_rows(table: Table) -> Integers:
     numeric = np.array([name not in table.categories for name in table.columns])
-    parts = (table.values[block] for block in blocks(*table.values.shape))
-    return np.flatnonzero(np.concatenate([(np.isnan(part) & numeric).any(1) for part in parts]))
+
+    def are_incomplete(block: slice) -> NDArray[np.bool]:
+        return np.asarray((np.isnan(table.values[block]) & numeric).any(axis=1))
+
+    return np.flatnonzero(
+        np.concatenate([*in_parallel(are_incomplete, blocks(*table.values.shape))])
+    )
 
 
 def _first_equal_rows(values: Floats) -> Integers:
     """For each row, the first row with the same bits. Sorting hashes is far quicker than rows."""
     bits = values.view(np.uint32)
     weights = random_stream(0, "row hash").integers(1 << 64, size=bits.shape[1], dtype=np.uint64)
-    hashes = np.concatenate([bits[block] @ weights for block in blocks(*bits.shape)])
+    hashes = np.concatenate(
+        [*in_parallel(lambda block: bits[block] @ weights, blocks(*bits.shape))]
+    )
     _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
     twins = firsts[groups]
     later = np.flatnonzero(twins != np.arange(len(twins)))

@@ -38,7 +38,16 @@ def assign_roles(columns: list[str], settings: DataSettings) -> Roles:
 
     others = [name for name in columns if name != label]
     dropped = {name: why for name in others if name not in kept and (why := reason_to_drop(name))}
-    return Roles(known, label, [name for name in others if name not in dropped], kept, dropped)
+    return Roles(known, label, remaining(others, dropped), kept, dropped)
+
+
+def remaining(columns: list[str], dropped: dict[str, str]) -> list[str]:
+    if features := [name for name in columns if name not in dropped]:
+        return features
+    raise InputError(
+        f"no feature is left after dropping {listed(dropped)}: "
+        "restore some with data.keep, or shorten data.drop"
+    )
 
 
 def _label(columns: list[str], chosen: str | None, known: KnownSet | None) -> str:

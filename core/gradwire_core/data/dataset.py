@@ -1,7 +1,7 @@
 """Rows that are ready for training. Every node imports this, so it needs numpy and no more."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,7 +31,7 @@ class Description:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"notes": tuple(fields["notes"])})
+        return replace(cls(**fields), notes=tuple(fields["notes"]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gradwire_core.data.blocks import blocks, in_parallel
 from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.data.limits import MAX_FEATURES
-from gradwire_core.data.table import Table, blocks
+from gradwire_core.data.table import Table
 from gradwire_core.errors import InputError
 
 FORMAT = 1
@@ -57,7 +58,8 @@ def encode(encoder: dict[str, Any], table: Table, rows: Integers) -> Iterator[Fl
     numbers = _Numbers(table, fitted["columns"], logarithm=encoder["scaler"] == "log")
     fill, center, scale = (np.array(fitted[key]) for key in ("fill", "center", "scale"))
     one_hot = list(_feature_lookups(encoder, table))
-    for block in blocks(len(rows), encoder["features"]):
+
+    def encode_block(block: slice) -> Floats:
         scaled = numbers.read(rows[block], fill)
         scaled -= center
         scaled *= scale
@@ -67,7 +69,9 @@ def encode(encoder: dict[str, Any], table: Table, rows: Integers) -> Iterator[Fl
             hot = lookup[_codes(table, position, rows[block])]
             known = np.flatnonzero(hot >= 0)
             features[known, hot[known]] = 1
-        yield features
+        return features
+
+    return in_parallel(encode_block, blocks(len(rows), encoder["features"]))
 
 
 class _Numbers:
@@ -92,9 +96,23 @@ class _Numbers:
 
     def scaling(self, rows: Integers, fill: Floats, by_range: bool) -> tuple[Doubles, Doubles]:
         """What to subtract, and what to multiply by then: 0 for a constant column."""
-        parts = (self.read(rows[block], fill) for block in blocks(len(rows), len(fill)))
-        first = self.read(rows[:1], fill)[0]
-        center, spread = (_minimum_and_range if by_range else _mean_and_deviation)(first, parts)
+        # Measured from one of the rows, sums do not cancel, and a constant gives exactly 0.
+        origin = self.read(rows[:1], fill)[0]
+
+        def summarise(block: slice) -> tuple[Doubles, Doubles]:
+            values = self.read(rows[block], fill)
+            if by_range:
+                return values.min(axis=0), values.max(axis=0)
+            values -= origin
+            return values.sum(axis=0), np.einsum("ij,ij->j", values, values)
+
+        summaries = np.array([*in_parallel(summarise, blocks(len(rows), len(fill)))])
+        if by_range:
+            center = summaries.min(axis=(0, 1))
+            spread = summaries.max(axis=(0, 1)) - center
+        else:
+            mean, mean_square = summaries.sum(axis=0) / len(rows)
+            center, spread = origin + mean, np.sqrt(mean_square - mean**2)
         return center, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
 
     def _cells(self, rows: Integers) -> Floats:
@@ -107,28 +125,9 @@ def _fill(column: Floats) -> float:
     return float(np.median(present)) if len(present) and np.ptp(present) else 0.0
 
 
-def _minimum_and_range(first: Doubles, parts: Iterator[Doubles]) -> tuple[Doubles, Doubles]:
-    low = high = first
-    for part in parts:
-        low, high = np.minimum(low, part.min(axis=0)), np.maximum(high, part.max(axis=0))
-    return low, high - low
-
-
-def _mean_and_deviation(first: Doubles, parts: Iterator[Doubles]) -> tuple[Doubles, Doubles]:
-    count, total, squares = 0, np.zeros_like(first), np.zeros_like(first)
-    for part in parts:
-        # Measured from one of the rows, the sums do not cancel, and a constant gives exactly 0.
-        part -= first
-        count += len(part)
-        total += part.sum(axis=0)
-        squares += np.einsum("ij,ij->j", part, part)
-    mean = total / count
-    return first + mean, np.sqrt(squares / count - mean**2)
-
-
 def _codes(table: Table, position: int, rows: Integers) -> Integers:
     """Each row's category, or -1 for an empty cell."""
-    return np.nan_to_num(table.values[rows, position], nan=-1).astype(np.int64)
+    return np.array(np.nan_to_num(table.values[rows, position], nan=-1), np.int64)
 
 
 def _seen_categories(table: Table, name: str, rows: Integers) -> list[str]:

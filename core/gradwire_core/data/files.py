@@ -4,10 +4,10 @@ import glob
 import hashlib
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 
+from gradwire_core.data.blocks import in_parallel
 from gradwire_core.errors import InputError
 
 TABLE_NAME = r"(?![._~]|readme|licen[cs]e).*\.((csv|tsv|txt)(\.(gz|bz2|xz|zst))?|parquet|zip)"
@@ -37,19 +37,18 @@ def find_files(path: Path) -> list[Path]:
 
 def digest(files: list[Path]) -> str:
     """The SHA-256 of a file. Of several, the SHA-256 of their hexadecimal digests in a row."""
-    with ThreadPoolExecutor() as pool:
-        digests = "".join(pool.map(_sha256, files))
+    digests = "".join(in_parallel(_sha256, files))
     return digests if len(files) == 1 else hashlib.sha256(digests.encode()).hexdigest()
 
 
 @contextmanager
-def reading(name: Path | str, *faults: type[Exception]) -> Iterator[None]:
+def reading(name: Path | str, faults: tuple[type[Exception], ...] = (OSError,)) -> Iterator[None]:
     """Blame the input, by name, for what goes wrong with it."""
     try:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except (OSError, *faults) as error:
+    except faults as error:
         raise InputError(f"cannot read {name}: {error}") from error
 
 

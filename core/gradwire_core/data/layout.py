@@ -13,7 +13,7 @@ from gradwire_core.errors import InputError
 HEAD_BYTES = 1 << 20
 # Of equal candidates the first wins: decimal commas can pass for delimiters, but not the reverse.
 DELIMITERS = "\t;|,"
-_HEAD_ROWS = 1_000
+_HEAD_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Layout:
     delimiter: str
     decimal: str
     header: list[str]
-    header_lines: int  # with the title and whatever else comes before the first row
+    rows_start: int  # in bytes, after the header and any title above it
 
 
 class _Row(NamedTuple):
@@ -58,8 +58,9 @@ def find_layout(head: bytes) -> Layout:
             f"it has no header (line {header.last_line} holds mostly numbers): "
             "add a first line that names the columns"
         )
-    decimal = notation.decimal_mark(itertools.chain(*body), delimiter)
-    return Layout(delimiter, decimal, _aligned(header.cells, body, width), header.last_line)
+    decimal = notation.decimal_mark(dict.fromkeys(itertools.chain(*body)), delimiter)
+    rows_start = sum(map(len, head.splitlines(keepends=True)[: header.last_line]))
+    return Layout(delimiter, decimal, _aligned(header.cells, body, width), rows_start)
 
 
 def _rows(text: str, delimiter: str) -> list[_Row]:

@@ -1,9 +1,11 @@
 """Names of columns and classes, as people spell them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from gradwire_core.data.limits import MAX_COLUMNS
 from gradwire_core.errors import InputError
 
 
@@ -21,6 +23,23 @@ def alphabetical(name: str) -> tuple[int, str]:
     """A sort key that puts 2 before 10, and orders `é` as it does the escaped byte `\\xe9`."""
     escaped = name.encode("ascii", "backslashreplace").decode()
     return len(name) if name.isdecimal() else 1 << 30, escaped.lower()
+
+
+def column_names(header: list[str]) -> list[str]:
+    """Names without their padding. Empty and repeated ones are named as pandas names them."""
+    if len(header) > MAX_COLUMNS:
+        raise InputError(
+            f"it has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}: save fewer"
+        )
+    names: dict[str, str] = {}
+    repeats: Counter[str] = Counter()
+    for position, cell in enumerate(header):
+        name = stem = cell.strip() or f"Unnamed: {position}"
+        while name.casefold() in names:
+            repeats[stem] += 1
+            name = f"{stem}.{repeats[stem]}"
+        names[name.casefold()] = name
+    return list(names.values())
 
 
 def find(wanted: str, names: list[str], setting: str, kind: str) -> str:

@@ -35,7 +35,7 @@ def is_almost_a_number(word: str) -> bool:
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
-    """The mark under which most cells are numbers. `1,234` is one under both, and decides nothing."""
+    """The mark under which most cells are numbers. `1,234` is one under both."""
     lead_of_comma, doubtful = 0, None
     for cell in cells:
         if "," in cell or "." in cell:

@@ -1,18 +1,14 @@
 """From files to one table, in a single pass and in little more memory than the table's own."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 from gradwire_core.data import leaks, notation
-from gradwire_core.data.cells import Column, distinct_texts
-from gradwire_core.data.columns import Roles, assign_roles
+from gradwire_core.data.batch import Batch, Texts
+from gradwire_core.data.cells import Column
+from gradwire_core.data.columns import Roles, assign_roles, remaining
 from gradwire_core.data.dataset import Description, Integers
 from gradwire_core.data.files import reading
 from gradwire_core.data.limits import MAX_CLASSES
@@ -23,8 +19,6 @@ from gradwire_core.data.verdict import judge
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import DataSettings
 
-T = TypeVar("T")
-
 
 def read_table(files: list[Path], sha256: str, settings: DataSettings) -> Table:
     sources = [source for file in files for source in open_sources(file)]
@@ -33,10 +27,10 @@ def read_table(files: list[Path], sha256: str, settings: DataSettings) -> Table:
     selections = [_select(source, sources[0], roles) for source in sources]
     rows = _Rows(roles)
     for source, selection in zip(sources, selections, strict=True):
-        with reading(source.name, *FAULTS), closing(_ahead(source.batches(selection))) as batches:
-            for label, *features in batches:
-                rows.add(label, features, source.decimal)
-        rows.dropped["a line of text among the rows"] += source.remarks
+        with reading(source.name, FAULTS):
+            for batch in source.batches(selection):
+                rows.add(batch, source.decimal)
+        rows.dropped["a line of text among the rows"] += len(source.remarks)
     with reading(str(settings.path)):
         return rows.table(sha256)
 
@@ -53,16 +47,15 @@ class _Rows:
         self._values = bytearray()  # It grows in place, where joining batches would copy them all.
         self._count = 0
 
-    def add(self, label: pa.Array, features: list[pa.Array], decimal: str) -> None:
-        labels = self._class_indices(label)
+    def add(self, batch: Batch, decimal: str) -> None:
+        labels = self._class_indices(batch.label)
         if not (labelled := labels >= 0).any():
             return
         if not labelled.all():
-            labels, features = labels[labelled], [cells.filter(labelled) for cells in features]
-        values = np.empty((len(features), len(labels)), np.float32)
-        for position, (column, cells) in enumerate(zip(self._columns, features, strict=True)):
-            values[position] = column.read(cells, decimal, self._count)
-        self._values += np.ascontiguousarray(values.T).data
+            labels, batch = labels[labelled], batch.where(labelled)
+        for position, cells in batch.texts.items():
+            batch.values[:, position] = self._columns[position].read(cells, decimal, self._count)
+        self._values += batch.values.data
         self._labels.append(labels)
         self._count += len(labels)
 
@@ -91,13 +84,13 @@ class _Rows:
             class_counts={},
             notes=tuple(verdict.note for verdict in verdicts.values() if verdict.note),
         )
-        columns = [name for name in verdicts if name not in dropped]
+        columns = remaining(roles.features, description.dropped_columns)
         categories = {name: texts for name in columns if (texts := verdicts[name].categories)}
         return Table(columns, categories, values, labels, list(self._classes), None, description)
 
-    def _class_indices(self, cells: pa.Array) -> Integers:
+    def _class_indices(self, cells: Texts) -> Integers:
         """Each row's class, or -1 for a row to leave out."""
-        texts, indices = distinct_texts(cells)
+        texts, indices = cells
         classes = np.full(len(texts), -1)
         for index, (text, count) in enumerate(
             zip(texts, np.bincount(indices).tolist(), strict=True)
@@ -113,7 +106,7 @@ class _Rows:
                 f"the label {self._roles.label!r} has more than {MAX_CLASSES:,} different values, "
                 "the limit: set data.label to a column of classes"
             )
-        return classes[indices]
+        return classes.take(indices)
 
 
 def _select(source: Source, first: Source, roles: Roles) -> list[str]:
@@ -128,12 +121,3 @@ def _select(source: Source, first: Source, roles: Roles) -> list[str]:
             "set data.path to a glob that matches files of one layout"
         )
     return [own[name] for name in wanted]
-
-
-def _ahead(items: Iterator[T]) -> Generator[T]:
-    """Parse the next batch on another core while this one is converted."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item

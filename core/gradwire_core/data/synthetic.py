@@ -1,4 +1,4 @@
-"""Generated network flows, for trying gradwire without a data set. They describe no real network."""
+"""Generated network flows, for trying gradwire without a data set. They imitate no real one."""
 
 import hashlib
 from typing import NamedTuple
@@ -81,7 +81,7 @@ def _flows(looks: Integers, random: np.random.Generator) -> dict[str, NDArray[np
 
     def typical(trait: str) -> NDArray[np.floating]:
         traits = np.array([getattr(traffic, trait) for traffic in CLASSES.values()], np.float32)
-        return traits[looks]
+        return traits.take(looks, axis=0)
 
     def noise(spread: float = SPREAD) -> NDArray[np.floating]:
         return np.exp(spread * random.standard_normal(len(looks), np.float32))
