@@ -128,6 +128,6 @@ def _convolve(x: Tensor, filters: Filters) -> Tensor:
     weight, bias, relu = filters.operands()
     if filters.is_thin:
         return functions.thin_conv(x, weight, bias, relu)
-    y = onednn.convolve(x, weight.transpose(1, 2).contiguous(), bias)
+    y = onednn.Convolution(weight, bias)(x)
     # Unlike `relu`, `threshold` saves its input and not its output.
     return functional.threshold(y, 0, 0) if relu else y

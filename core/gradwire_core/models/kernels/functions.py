@@ -1,21 +1,22 @@
 """Convolutions and pools as autograd functions, on contiguous (rows, positions, channels) tensors.
 
-None of them saves its output, so a caller may overwrite that before the backward pass.
+None of them saves its output, so a caller may overwrite that before the backward pass. A thin
+convolution has so few inputs under a filter that it is cheaper to repeat than to remember.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from gradwire_core.models.kernels import onednn, operands, winograd
 from gradwire_core.models.kernels.loader import run_loop
-from gradwire_core.models.kernels.stages import Pooled, Thin
 
-# Floats in a chunk's widest activation. oneDNN is dear to call, so the forward pass takes more.
-_FORWARD_CHUNK = 256 * 1024
-_BACKWARD_CHUNK = 64 * 1024
+# Floats per thread in a chunk's widest activation. Smaller chunks lose more in calls to oneDNN
+# than they gain from the cache.
+_CHUNK = 512 * 1024
 
 Gradients = tuple[Tensor | None, ...]
 
@@ -40,84 +41,89 @@ class _MaxPool(torch.autograd.Function):
 class _ThinConv(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, relu: bool) -> Tensor:
+        out = x.new_empty(len(x), _positions(x.shape[1], weight), len(weight))
+        run_loop("thin_forward", x.flatten(1), *operands.thin(weight, bias, relu), out)
         ctx.save_for_backward(x, weight, bias)
         ctx.relu = relu
-        thin = Thin(weight, bias, relu)
-        return thin.forward(x, x.new_empty(len(x), x.shape[1] - thin.width + 1, thin.filters))
+        return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Gradients:
         x, weight, bias = ctx.saved_tensors
-        thin, grad_x = Thin(weight, bias, ctx.relu), _input_gradient(ctx, x)
-        thin.backward(x, grad.contiguous(), grad_x)
-        return grad_x, *thin.gradients(), None
+        inputs = x.flatten(1), *operands.thin(weight, bias, ctx.relu), grad.contiguous()
+        grad_x, grad_flat = _input_gradient(ctx, x)
+        gradients, sums = operands.thin_sums(weight)
+        run_loop("thin_backward", *inputs, x.new_empty(grad.shape[1:]), grad_flat, *sums)
+        return grad_x, *gradients, None
 
 
 class _PooledConv(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, relu: bool, size: int) -> Tensor:
-        pooled = Pooled(weight, bias, relu, size)
-        out, winners = _pool_results(x, pooled.windows(x.shape[1]), pooled.filters)
-        for rows in _forward_chunks(len(x), x.shape[1] * max(pooled.channels, pooled.filters)):
-            pooled.forward(x[rows], out[rows], winners[rows])
-        ctx.save_for_backward(x, weight, bias, winners)
-        ctx.relu, ctx.size = relu, size
+        out, winners = _pool_results(x, _positions(x.shape[1], weight) // size, len(weight))
+        rows = _chunk_rows(len(x), x.shape[1], weight)
+        _convolve_and_pool(x.split(rows), rows, weight, bias, relu, size, out, winners)
+        ctx.save_for_backward(x, weight, winners)
+        ctx.size = size
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Gradients:
-        x, weight, bias, winners = ctx.saved_tensors
-        pooled, grad_x = Pooled(weight, bias, ctx.relu, ctx.size), _input_gradient(ctx, x)
-        pooled.backward(x, winners, grad.contiguous(), grad_x)
-        return grad_x, *pooled.gradients(), None, None
+        x, weight, winners = ctx.saved_tensors
+        pooled = operands.pooled(weight, ctx.size, winners, grad)
+        grad_x, grad_flat = _input_gradient(ctx, x)
+        gradients, sums = operands.pooled_sums(weight)
+        run_loop("pooled_backward", x.flatten(1), *pooled, grad_flat, *sums)
+        return grad_x, *gradients, None, None
 
 
 class _ThinPooledConv(torch.autograd.Function):
-    """The two above in a row. The activation between them exists only a chunk at a time."""
+    """The two above in a row. The activation between them exists only a few rows at a time."""
 
     @staticmethod
     def forward(
         ctx: Any,
         x: Tensor,
-        thin_weight: Tensor,
-        thin_bias: Tensor,
-        thin_relu: bool,
+        stem_weight: Tensor,
+        stem_bias: Tensor,
+        stem_relu: bool,
         weight: Tensor,
         bias: Tensor,
         relu: bool,
         size: int,
     ) -> Tensor:
-        thin, pooled = Thin(thin_weight, thin_bias, thin_relu), Pooled(weight, bias, relu, size)
-        windows = pooled.windows(x.shape[1] - thin.width + 1)
-        reach = pooled.reach(windows)
-        out, winners = _pool_results(x, windows, pooled.filters)
-        chunks = _forward_chunks(len(x), reach * max(pooled.channels, pooled.filters))
-        buffer = x.new_empty(chunks[0].stop, reach, thin.filters)
-        for rows in chunks:
-            between = thin.forward(x[rows], buffer[: rows.stop - rows.start])
-            pooled.forward(between, out[rows], winners[rows])
-        ctx.save_for_backward(x, thin_weight, thin_bias, weight, bias, winners)
-        ctx.thin_relu, ctx.relu, ctx.size = thin_relu, relu, size
+        windows = _positions(_positions(x.shape[1], stem_weight), weight) // size
+        reach = windows * size + weight.shape[2] - 1  # Later positions reach no window.
+        rows = _chunk_rows(len(x), reach, weight)
+        stem = operands.thin(stem_weight, stem_bias, stem_relu)
+
+        def chunks() -> Iterator[Tensor]:
+            between = x.new_empty(rows, reach, len(stem_weight))
+            for flat in x.flatten(1).split(rows):
+                run_loop("thin_forward", flat, *stem, between)
+                yield between[: len(flat)]
+
+        out, winners = _pool_results(x, windows, len(weight))
+        _convolve_and_pool(chunks(), rows, weight, bias, relu, size, out, winners)
+        ctx.save_for_backward(x, stem_weight, stem_bias, weight, winners)
+        ctx.stem_relu, ctx.size, ctx.reach = stem_relu, size, reach
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Gradients:
-        x, thin_weight, thin_bias, weight, bias, winners = ctx.saved_tensors
-        thin = Thin(thin_weight, thin_bias, ctx.thin_relu)
-        pooled = Pooled(weight, bias, ctx.relu, ctx.size)
-        grad, grad_x = grad.contiguous(), _input_gradient(ctx, x)
-        reach = pooled.reach(grad.shape[1])
-        chunks = _chunks(len(x), _BACKWARD_CHUNK // (reach * thin.filters))
-        buffers = x.new_empty(2, chunks[0].stop, reach, thin.filters)
-        for rows in chunks:
-            between, grad_between = buffers[:, : rows.stop - rows.start]
-            thin.forward(x[rows], between)
-            pooled.backward(between, winners[rows], grad[rows], grad_between)
-            thin.backward(x[rows], grad_between, None if grad_x is None else grad_x[rows])
-        return grad_x, *thin.gradients(), None, *pooled.gradients(), None, None
+        x, stem_weight, stem_bias, weight, winners = ctx.saved_tensors
+        stem = operands.thin(stem_weight, stem_bias, ctx.stem_relu)
+        pooled = operands.pooled(weight, ctx.size, winners, grad)
+        scratch = x.new_empty(2, ctx.reach, len(stem_weight))
+        grad_x, grad_flat = _input_gradient(ctx, x)
+        stem_gradients, stem_sums = operands.thin_sums(stem_weight)
+        gradients, sums = operands.pooled_sums(weight)
+        inputs = x.flatten(1), *stem, *pooled, scratch, scratch.flatten(1)
+        run_loop("thin_pooled_backward", *inputs, grad_flat, *stem_sums, *sums)
+        return grad_x, *stem_gradients, None, *gradients, None, None
 
 
 max_pool: Callable[..., Tensor] = _MaxPool.apply
@@ -126,18 +132,41 @@ pooled_conv: Callable[..., Tensor] = _PooledConv.apply
 thin_pooled_conv: Callable[..., Tensor] = _ThinPooledConv.apply
 
 
-def _input_gradient(ctx: Any, x: Tensor) -> Tensor | None:
-    return x.new_empty(x.shape) if ctx.needs_input_grad[0] else None
+def _convolve_and_pool(
+    chunks: Iterable[Tensor],
+    rows: int,
+    weight: Tensor,
+    bias: Tensor,
+    relu: bool,
+    size: int,
+    out: Tensor,
+    winners: Tensor,
+) -> None:
+    convolve = (
+        winograd.Convolution(weight, bias, rows, out.shape[1] * size)
+        if winograd.pays(weight)
+        else onednn.Convolution(weight, bias)
+    )
+    for chunk, *results in zip(chunks, out.split(rows), winners.split(rows), strict=True):
+        run_loop("pool", convolve(chunk), size, relu, *results)
+
+
+def _positions(length: int, weight: Tensor) -> int:
+    return length - weight.shape[2] + 1
+
+
+def _chunk_rows(rows: int, length: int, weight: Tensor) -> int:
+    fit = _CHUNK * torch.get_num_threads() // (length * max(weight.shape[:2]))
+    return min(max(fit, 1), rows)
 
 
 def _pool_results(x: Tensor, windows: int, channels: int) -> tuple[Tensor, Tensor]:
     return x.new_empty(len(x), windows, channels), x.new_empty(len(x), windows, channels)
 
 
-def _forward_chunks(rows: int, floats_per_row: int) -> list[slice]:
-    return _chunks(rows, _FORWARD_CHUNK * torch.get_num_threads() // floats_per_row)
-
-
-def _chunks(rows: int, size: int) -> list[slice]:
-    size = max(size, 1)
-    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+def _input_gradient(ctx: Any, x: Tensor) -> tuple[Tensor | None, Tensor]:
+    """Room for it, as autograd wants it and as the loops do."""
+    if not ctx.needs_input_grad[0]:
+        return None, x.new_empty(len(x), 0)
+    grad_x = x.new_empty(x.shape)
+    return grad_x, grad_x.flatten(1)

@@ -27,7 +27,10 @@ def warm_up() -> None:
 
 
 def run_loop(name: str, *arguments: Tensor | int) -> None:
-    """Call a function of `native.loops` on contiguous float32 tensors, without the GIL."""
+    """Call a loop of `native` on contiguous tensors of 32-bit numbers, without the GIL.
+
+    The fields of a tuple go in its place, one after another.
+    """
     words: list[int] = []
     for argument in arguments:
         if isinstance(argument, Tensor):
@@ -69,15 +72,22 @@ def _machine_code(name: str) -> bytes:
             digest, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
             if hashlib.sha256(code).digest() == digest:
                 return code
-    # Run as a top-level package, so that the compiler need not import torch.
-    command = [sys.executable, "-m", _SOURCE.name]
-    code = subprocess.run(command, cwd=_SOURCE.parent, stdout=subprocess.PIPE, check=True).stdout
+    code = _compile()
     for folder in _cache_folders():
         with contextlib.suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(hashlib.sha256(code).digest() + code)
             break
     return code
+
+
+def _compile() -> bytes:
+    # Numba's settings would change the code, but not the name that it is stored under.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
+    # As a top-level package, so that the compiler need not import torch.
+    environment["PYTHONPATH"] = os.pathsep.join([str(_SOURCE.parent), *filter(None, sys.path)])
+    command = [sys.executable, "-P", "-m", _SOURCE.name]
+    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
 
 
 def _cache_folders() -> Iterator[Path]:

@@ -19,11 +19,26 @@ def available() -> bool:
     )
 
 
-def convolve(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """(rows, positions, channels) by (filters, width, channels), to (rows, positions, filters)."""
-    # As images one pixel high, because torch keeps channels-last only in two dimensions.
-    image, filters = (tensor.unsqueeze(1).permute(0, 3, 1, 2) for tensor in (x, weight))
-    return functional.conv2d(image, filters, bias).permute(0, 2, 3, 1).squeeze(1).contiguous()
+class Convolution:
+    """A Conv1d's weight and bias, applied from and to (rows, positions, channels)."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, groups: int = 1) -> None:
+        self._filters = _as_image(weight.transpose(1, 2).contiguous())
+        self._bias, self._groups = bias, groups
+        self._direct = available()
+
+    def __call__(self, x: Tensor) -> Tensor:
+        operands = _as_image(x), self._filters, self._bias
+        if self._direct:  # `conv2d` would pass oneDNN over for a chunk of few rows.
+            y = torch.mkldnn_convolution(*operands, (0, 0), (1, 1), (1, 1), self._groups)
+        else:
+            y = functional.conv2d(*operands, groups=self._groups)
+        return y.squeeze(2).transpose(1, 2).contiguous()
+
+
+def _as_image(x: Tensor) -> Tensor:
+    """One pixel high, because torch keeps channels-last only in two dimensions."""
+    return x.unsqueeze(1).permute(0, 3, 1, 2)
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -7,17 +7,27 @@ from typing import Any
 import numba
 from llvmlite import binding as llvm
 
-from . import loops
+from . import pooling, sparse, thin, winograd
+from .kinds import numba_type
+
+LOOPS = (
+    pooling.pool,
+    pooling.unpool,
+    sparse.pooled_backward,
+    sparse.thin_pooled_backward,
+    thin.thin_forward,
+    thin.thin_backward,
+    winograd.to_tiles,
+    winograd.from_tiles,
+)
 
 
 def translate(loop: Any) -> Any:
     """LLVM code for a C function, named as the loop is, that takes a pointer to its arguments."""
-    kinds = [loops.NUMBA_TYPES[p.annotation] for p in inspect.signature(loop).parameters.values()]
-    # Without reference counts and exceptions, the code needs nothing from numba at run time.
-    body = numba.njit(numba.void(*kinds), error_model="numpy", _nrt=False)(loop)
+    kinds = [numba_type(p.annotation) for p in inspect.signature(loop).parameters.values()]
 
     def call(arguments: Any) -> None:
-        body(*arguments[0])
+        loop(*arguments[0])
 
     signature = numba.void(numba.types.CPointer(numba.types.Tuple(kinds)))
     entry = numba.cfunc(signature, _nrt=False)(call)
@@ -32,13 +42,16 @@ def translate(loop: Any) -> Any:
 
 def main() -> None:
     library = llvm.parse_assembly("")
-    for name in loops.__all__:
-        library.link_in(translate(getattr(loops, name)))
+    for loop in LOOPS:
+        library.link_in(translate(loop))
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt=3, jit=True
     )
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
     passes.getModulePassManager().run(library, passes)
+    needed = {f.name for f in library.functions if f.is_declaration and "llvm." not in f.name}
+    if needed:  # Calling one would crash, since numba is not there to supply it.
+        sys.exit(f"The loops depend on numba's run-time functions: {sorted(needed)}")
     sys.stdout.buffer.write(machine.emit_object(library))
 
 

@@ -104,6 +104,11 @@ def add(builder: Any, a: Any, b: Any) -> Any:
     return builder.fadd(a, b)
 
 
+@_operation(_VECTOR(_VECTOR, _VECTOR))
+def subtract(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fsub(a, b)
+
+
 @_operation(_VECTOR(_VECTOR, _VECTOR, _VECTOR))
 def add_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
     return _call(builder, f"llvm.fmuladd.{_SUFFIX}", _FLOATS, a, b, total)
