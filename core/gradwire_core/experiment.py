@@ -118,7 +118,7 @@ class TopologySettings(Settings):
     degree: int | None = Field(
         None,
         ge=1,
-        description="Neighbours in `random`, `dynamic` and `small-world`. None: 4, or as many as fit.",
+        description="Neighbours in `random`, `dynamic` and `small-world`. None: 4, if they fit.",
     )
     rewire: float = Field(0.2, ge=0, le=1, description="The share of `small-world` edges moved.")
     edges: tuple[tuple[int, int], ...] = Field(
@@ -152,7 +152,7 @@ class EvaluationSettings(Settings):
         1, ge=0, description="Validate every so many rounds. 0: only the final test."
     )
     models: int = Field(
-        3, ge=1, description="Where each node has its own model, how many are validated per round."
+        8, ge=1, description="Where each node has its own model, how many are validated per round."
     )
     target: float = Field(
         0.95, gt=0, le=1, description="The validation accuracy that `rounds_to_target` counts to."
@@ -170,6 +170,7 @@ class DeviceSettings(Settings):
 class ThreadSettings(Settings):
     nodes: int = Field(1, ge=1, le=256, description="Computing threads in each node.")
     backend: int = Field(1, ge=1, le=256, description="Computing threads in the back end.")
+    evaluation: int = Field(1, ge=1, le=256, description="Threads that score the models.")
 
 
 class Experiment(Settings):

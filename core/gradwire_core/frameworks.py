@@ -12,6 +12,10 @@ def node_name(index: int) -> str:
     return f"node-{index}"
 
 
+def node_index(name: str) -> int:
+    return int(name.removeprefix("node-"))
+
+
 class Training(Enum):
     """What a node trains."""
 

@@ -31,7 +31,7 @@ def tcp_info(connection: socket.socket) -> TcpInfo:
 
 
 def copies_of_sockets(except_inodes: set[int]) -> Iterator[tuple[int, socket.socket]]:
-    """This process's sockets by inode. A copy stays readable after its owner closes the original."""
+    """This process's sockets by inode. A copy stays readable after the original is closed."""
     for entry in Path("/proc/self/fd").iterdir():
         with suppress(OSError):  # another thread closed it meanwhile
             kind, _, inode = str(entry.readlink()).partition(":")

@@ -22,3 +22,10 @@ def layout_of(tensors: Tensors) -> Layout:
 
 def size_in_bytes(layout: Layout) -> int:
     return sum(math.prod(spec.shape) * spec.dtype.itemsize for spec in layout.values())
+
+
+def bytes_of(tensor: torch.Tensor) -> memoryview:
+    """The elements in row-major order. For a contiguous tensor, this is its own memory."""
+    if not tensor.numel():
+        return memoryview(b"")
+    return tensor.contiguous().view(-1).view(torch.uint8).numpy().data

@@ -1,0 +1,7 @@
+"""Train one model under six distributed learning frameworks, and measure what each costs."""
+
+from gradwire.api import compare, run
+from gradwire.results.reading import Comparison, Run
+from gradwire_core.errors import InputError, RunError
+
+__all__ = ["Comparison", "InputError", "Run", "RunError", "compare", "run"]

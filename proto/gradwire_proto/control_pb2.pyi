@@ -8,20 +8,22 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Order(_message.Message):
-    __slots__ = ("welcome", "start", "round", "inspect", "tensors", "chunk")
+    __slots__ = ("welcome", "start", "roster", "round", "inspect", "tensors", "chunk")
     WELCOME_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
+    ROSTER_FIELD_NUMBER: _ClassVar[int]
     ROUND_FIELD_NUMBER: _ClassVar[int]
     INSPECT_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     welcome: Welcome
     start: Start
+    roster: Roster
     round: Round
     inspect: Inspect
     tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     chunk: bytes
-    def __init__(self, welcome: _Optional[_Union[Welcome, _Mapping]] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., round: _Optional[_Union[Round, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, welcome: _Optional[_Union[Welcome, _Mapping]] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., roster: _Optional[_Union[Roster, _Mapping]] = ..., round: _Optional[_Union[Round, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
 
 class Welcome(_message.Message):
     __slots__ = ("experiment", "features", "classes", "data_folder", "rows")
@@ -38,6 +40,10 @@ class Welcome(_message.Message):
     def __init__(self, experiment: _Optional[str] = ..., features: _Optional[int] = ..., classes: _Optional[int] = ..., data_folder: _Optional[str] = ..., rows: _Optional[int] = ...) -> None: ...
 
 class Start(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Roster(_message.Message):
     __slots__ = ("addresses",)
     class AddressesEntry(_message.Message):
         __slots__ = ("key", "value")

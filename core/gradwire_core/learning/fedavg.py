@@ -1,0 +1,61 @@
+"""FedAvg (McMahan et al., 2017). Every other algorithm overrides only what it changes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from torch import nn
+
+from gradwire_core.experiment import Experiment
+from gradwire_core.learning.averaging import weighted_mean
+from gradwire_core.learning.learner import Learner
+from gradwire_core.tensors import Layout, Tensors, layout_of
+
+
+class Update(NamedTuple):
+    tensors: Tensors
+    rows: int
+
+
+class FedAvgNode:
+    def __init__(self, learner: Learner, experiment: Experiment) -> None:
+        self.learner = learner
+        self.experiment = experiment
+        self.parameters = trainable(learner.layers)
+
+    def receive(self, broadcast: Tensors) -> None:
+        self.learner.adopt(broadcast)
+
+    def correct_gradients(self) -> None:
+        """Called between every backward pass and its step."""
+
+    def update(self) -> Tensors:
+        return self.learner.state()
+
+
+class FedAvgServer:
+    def __init__(self, layers: nn.Sequential, experiment: Experiment) -> None:
+        self.model: Tensors = layers.state_dict()
+        self.experiment = experiment
+
+    def broadcast(self) -> Tensors:
+        return self.model
+
+    def aggregate(self, updates: Sequence[Update]) -> None:
+        models = [{name: update.tensors[name] for name in self.model} for update in updates]
+        self.model = weighted_mean(models, [update.rows for update in updates])
+
+
+class Algorithm(NamedTuple):
+    node: type[FedAvgNode]
+    server: type[FedAvgServer]
+
+    def layout(self, layers: nn.Sequential, experiment: Experiment) -> Layout:
+        """What a broadcast holds. An update holds the same."""
+        return layout_of(self.server(layers, experiment).broadcast())
+
+
+def trainable(layers: nn.Module) -> Tensors:
+    return {name: tensor for name, tensor in layers.named_parameters() if tensor.requires_grad}
+
+
+ALGORITHM = Algorithm(FedAvgNode, FedAvgServer)

@@ -1,0 +1,75 @@
+"""Gossip learning (Hegedűs, Danner and Jelasity, 2021): what a node sends, and how it merges."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from gradwire_core.experiment import GossipSettings
+from gradwire_core.learning.averaging import weighted_mean
+from gradwire_core.tensors import Layout, Spec, Tensors, layout_of
+
+
+class Rumour(NamedTuple):
+    tensors: Tensors
+    age: int
+    sample_seed: int
+
+
+class GossipModel:
+    """A node's model and its age: the rows seen by it, or by the oldest model merged into it."""
+
+    def __init__(self, state: Tensors, settings: GossipSettings) -> None:
+        self.state = state
+        self.age = 0
+        self._settings = settings
+
+    def layout(self) -> Layout:
+        if self._settings.share == 1:
+            return layout_of(self.state)
+        return {name: Spec(t.dtype, (self._sample_size(t),)) for name, t in self.state.items()}
+
+    def rumour(self, sample_seed: int) -> Rumour:
+        if self._settings.share == 1:
+            return Rumour(self.state, self.age, 0)
+        return Rumour(self._gather(self._coordinates(sample_seed)), self.age, sample_seed)
+
+    def merge(self, received: Rumour) -> None:
+        weight = self._weight(received.age)
+        weights = [1 - weight, weight]
+        if self._settings.share == 1:
+            for name, merged in weighted_mean([self.state, received.tensors], weights).items():
+                self.state[name].copy_(merged)
+        else:
+            coordinates = self._coordinates(received.sample_seed)
+            own = self._gather(coordinates)
+            for name, merged in weighted_mean([own, received.tensors], weights).items():
+                self.state[name].put_(coordinates[name], merged)
+        self.age = (
+            received.age if self._settings.merge == "replace" else max(self.age, received.age)
+        )
+
+    def _weight(self, received_age: int) -> float:
+        match self._settings.merge:
+            case "replace":
+                return 1.0
+            case "fixed":
+                return self._settings.alpha
+            case "age":
+                return received_age / (self.age + received_age) if self.age + received_age else 0.5
+
+    def _sample_size(self, tensor: torch.Tensor) -> int:
+        return max(1, round(self._settings.share * tensor.numel()))
+
+    def _coordinates(self, sample_seed: int) -> Tensors:
+        """Both ends draw them from the seed, so no index crosses the wire."""
+        stream = np.random.default_rng(sample_seed)
+        return {
+            name: torch.from_numpy(
+                stream.choice(t.numel(), self._sample_size(t), replace=False, shuffle=False)
+            ).to(t.device)
+            for name, t in self.state.items()
+        }
+
+    def _gather(self, coordinates: Tensors) -> Tensors:
+        return {name: tensor.take(coordinates[name]) for name, tensor in self.state.items()}

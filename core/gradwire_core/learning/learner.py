@@ -1,0 +1,36 @@
+"""Layers that train: a whole model, a front end or a back end."""
+
+from torch import nn
+
+from gradwire_core.experiment import Experiment
+from gradwire_core.learning.optimizer import Optimizer
+from gradwire_core.models.kernels import accelerate
+from gradwire_core.tensors import Tensors
+
+
+def executable(layers: nn.Sequential, experiment: Experiment, device: str) -> nn.Module:
+    """The layers themselves, or a faster module that shares their parameters."""
+    return accelerate(layers) if experiment.model.kernels == "tuned" and device == "cpu" else layers
+
+
+class Learner:
+    def __init__(self, layers: nn.Sequential, experiment: Experiment, device: str) -> None:
+        self.layers = layers.to(device)
+        self.device = device
+        self.forward = executable(layers, experiment, device)
+        self.optimizer = Optimizer(layers.parameters(), experiment.train)
+        self._state: Tensors = dict(layers.state_dict())
+        self._resets_optimizer = experiment.resets_optimizer
+
+    def state(self) -> Tensors:
+        """Parameters and buffers. They are not copies, and change with the next step."""
+        return self._state
+
+    def load(self, state: Tensors) -> None:
+        for name, tensor in self.state().items():
+            tensor.copy_(state[name])
+
+    def adopt(self, global_model: Tensors) -> None:
+        self.load(global_model)
+        if self._resets_optimizer:
+            self.optimizer.reset()

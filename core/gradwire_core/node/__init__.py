@@ -1,0 +1,1 @@
+"""A participant's life, and the parts that more than one role uses."""

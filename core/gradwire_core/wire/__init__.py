@@ -1,0 +1,1 @@
+"""Tensors as bytes, channels and the socket meter. Nothing here knows of learning."""

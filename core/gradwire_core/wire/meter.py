@@ -1,0 +1,87 @@
+"""What crossed each link: payload as it is decoded, socket bytes as the kernel counted them."""
+
+import socket
+import threading
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import IPv6Address, ip_address
+
+from gradwire_core import linux
+from gradwire_proto.control_pb2 import Link
+
+
+@dataclass
+class _Watched:
+    other: str
+    inode: int
+    copy: socket.socket
+
+    def add_to(self, link: Link) -> None:
+        info = linux.tcp_info(self.copy)
+        link.socket_received += info.received
+        link.socket_acked += info.acked
+        link.socket_retransmitted += info.retransmitted
+
+
+class Meter:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._settled: dict[str, Link] = defaultdict(Link)  # payload, and sockets that have closed
+        self._sockets: dict[str, _Watched] = {}  # by the remote end's address
+
+    def watch(self, other: str, address: str) -> None:
+        """Count the connection whose remote end is `address` towards the link with `other`."""
+        if not linux.AVAILABLE:
+            return
+        with self._lock:
+            known = self._sockets.get(address)
+            if known and linux.tcp_info(known.copy).established:
+                return
+            self._settle_closed()
+            for inode, copy in linux.copies_of_sockets({s.inode for s in self._sockets.values()}):
+                if _remote_address(copy) == address:
+                    self._sockets[address] = _Watched(other, inode, copy)
+                    return
+                copy.close()
+
+    def count_received(self, other: str, payload_bytes: int) -> None:
+        with self._lock:
+            self._settled[other].messages_received += 1
+            self._settled[other].payload_received += payload_bytes
+
+    def read(self) -> list[Link]:
+        with self._lock:
+            links: dict[str, Link] = defaultdict(Link)
+            for other, settled in self._settled.items():
+                links[other].CopyFrom(settled)
+            for watched in self._sockets.values():
+                watched.add_to(links[watched.other])
+        for other, link in links.items():
+            link.other = other
+        return list(links.values())
+
+    def close(self) -> None:
+        with self._lock:
+            for address in list(self._sockets):
+                self._settle(address)
+
+    def _settle_closed(self) -> None:
+        for address, watched in list(self._sockets.items()):
+            if not linux.tcp_info(watched.copy).established:
+                self._settle(address)
+
+    def _settle(self, address: str) -> None:
+        watched = self._sockets.pop(address)
+        watched.add_to(self._settled[watched.other])
+        watched.copy.close()
+
+
+def _remote_address(connection: socket.socket) -> str | None:
+    with suppress(OSError, ValueError):  # it only listens, or is no internet socket
+        name, port, *_ = connection.getpeername()
+        host = ip_address(name)
+        if isinstance(host, IPv6Address):  # gRPC's sockets are dual-stack
+            return f"{host.ipv4_mapped or f'[{host}]'}:{port}"
+        return f"{host}:{port}"
+    return None

@@ -1,0 +1,116 @@
+"""What a run says: a live display on a terminal, plain lines elsewhere."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Column, Table
+
+from gradwire.results import folders, headline
+from gradwire.results.headline import duration, ratio, scaled
+from gradwire.results.reading import Run
+from gradwire.results.tables import Row
+from gradwire_core.experiment import Experiment
+
+if TYPE_CHECKING:
+    from gradwire.job import Job
+
+
+class Display:
+    def __init__(self, quiet: bool) -> None:
+        # Users' names for columns and classes are text, never markup.
+        self._console = Console(quiet=quiet, markup=False, emoji=False, highlight=False)
+        if not self._console.is_terminal:
+            self._console.width = 200
+
+    def announce(self, jobs: Sequence["Job"], notes: Sequence[str], folder: Path) -> None:
+        self._say(*dict.fromkeys(line for job in jobs for line in _describe_data(job)))
+        self._say(*map(_describe_run, jobs), *notes, f"Writing to {_near(folder)}", "")
+
+    @contextmanager
+    def rounds(self, experiment: Experiment) -> Iterator[None]:
+        self._experiment, self._training_seconds = experiment, 0.0
+        self._bar = Progress(
+            TextColumn(experiment.framework),
+            BarColumn(bar_width=None),
+            TextColumn("{task.description}"),
+            console=self._console,
+            transient=True,
+            refresh_per_second=4,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("starting", total=experiment.rounds)
+        self._latest_score = ""
+        started = time.perf_counter()
+        with self._bar:
+            yield
+        self._say(f"{experiment.framework} finished in {duration(time.perf_counter() - started)}")
+
+    def round_ended(self, row: Row) -> None:
+        number, rounds = row["round"], self._experiment.rounds
+        self._training_seconds += row["seconds"]
+        left = duration(self._training_seconds / number * (rounds - number))
+        score = ""
+        if row["accuracy"] is not None:
+            score = f"accuracy {ratio(row['accuracy'])}, F1 {ratio(row['macro_f1'])}, "
+            self._latest_score = f"accuracy {ratio(row['accuracy'])}, "
+        if self._console.is_terminal:
+            state = f"{number}/{rounds}, {self._latest_score}{left} left"
+            self._bar.update(self._task, completed=number, description=state)
+        else:
+            self._say(
+                f"{self._experiment.framework} round {number}/{rounds}: {row['active']} active, "
+                f"{score}{scaled(row['payload_bytes'], 'B')} sent, {left} left"
+            )
+
+    def conclude(self, runs: Sequence[Run], folder: Path) -> None:
+        first, *others = headline.COLUMNS
+        columns = [Column(first, no_wrap=True), *(Column(t, justify="right") for t in others)]
+        table = Table(*columns, box=None, padding=(0, 1), pad_edge=False)
+        for run in runs:
+            table.add_row(*(cell(run.summary) for cell in headline.COLUMNS.values()))
+        self._say("", *headline.remarks([run.summary for run in runs]))
+        self._say(f"The report is {_near(folder / folders.REPORT)}", "")
+        self._console.print(table)
+
+    def _say(self, *lines: str) -> None:
+        for line in lines:
+            printable = "".join(c if c.isprintable() else "?" for c in line)
+            self._console.print(printable, soft_wrap=True)
+
+
+def _describe_data(job: "Job") -> Iterator[str]:
+    dataset, read = job.dataset, job.dataset.description
+    known_as = f" as {read.recognised_as}" if read.recognised_as else ""
+    yield (
+        f"Read {read.source}{known_as}: {read.rows_read:,} rows, {job.network.features} features, "
+        f'{len(dataset.classes)} classes of "{read.label}"'
+    )
+    yield from (f'  dropped the column "{c}": {why}' for c, why in read.dropped_columns.items())
+    yield from (f"  dropped {count:,} rows: {why}" for why, count in read.dropped_rows.items())
+    yield from (f"  {note}" for note in read.notes)
+    yield (
+        f"  {len(dataset.train):,} rows to train, {len(dataset.validation):,} to validate, "
+        f"{len(dataset.test):,} to test"
+    )
+
+
+def _describe_run(job: "Job") -> str:
+    experiment = job.experiment
+    nodes = f"{experiment.node_count} node{'s' * (experiment.node_count > 1)}"
+    out = f", {experiment.nodes_out} out each round" if experiment.nodes_out else ""
+    traffic = f"{scaled(job.expected_payload, 'B')} of" if job.expected_payload else "no"
+    at_most = "up to " if experiment.train.patience else ""
+    return (
+        f"{experiment.framework}: {at_most}{experiment.rounds} rounds on {nodes}{out}; "
+        f"expect {traffic} traffic"
+    )
+
+
+def _near(path: Path) -> str:
+    return str(path).removeprefix(f"{Path.cwd()}{os.sep}")

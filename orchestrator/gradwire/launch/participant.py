@@ -1,0 +1,33 @@
+"""The one way in which any participant runs, wherever it was launched."""
+
+import os
+
+from gradwire_client.client import Client
+from gradwire_core import linux
+from gradwire_core.experiment import Experiment
+from gradwire_core.frameworks import AGGREGATOR, BACKEND, Agreement
+from gradwire_core.node.life import participate
+from gradwire_core.node.role import Role
+from gradwire_core.wire.credentials import Credentials
+from gradwire_peer.gossip import GossipPeer
+from gradwire_peer.mixing import MixingPeer
+from gradwire_server.aggregator import Aggregator
+from gradwire_server.backend import Backend
+
+SERVERS: dict[str, type[Role]] = {AGGREGATOR: Aggregator, BACKEND: Backend}
+NODES: dict[Agreement, type[Role]] = {
+    Agreement.NONE: Client,
+    Agreement.SERVER: Client,
+    Agreement.GOSSIP: GossipPeer,
+    Agreement.MIXING: MixingPeer,
+}
+
+
+def join(coordinator: str, credentials: Credentials) -> None:
+    """Takes the process over. It ends with the run, even in the middle of a step."""
+    linux.keep_freed_memory()
+    participate(coordinator, credentials, _role_of, leave=lambda: os._exit(0))
+
+
+def _role_of(name: str, experiment: Experiment) -> type[Role]:
+    return SERVERS.get(name) or NODES[experiment.parts.agreement]

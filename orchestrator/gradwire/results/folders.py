@@ -1,0 +1,63 @@
+"""The names in a results folder, and the rule that none is ever overwritten."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
+from os import PathLike
+from pathlib import Path
+
+from gradwire_core.errors import InputError
+
+FORMAT = 1
+
+EXPERIMENT = "experiment.yaml"
+SUMMARY = "summary.json"
+ROUNDS = "rounds.csv"
+TRAFFIC = "traffic.csv"
+MODEL = "model.safetensors"
+MODELS = "models"
+ENCODER = "encoder.json"
+REPORT = "report.html"
+LOGS = "logs"
+RESULTS = "results.csv"
+
+_OURS = (EXPERIMENT, SUMMARY, ROUNDS, TRAFFIC, MODEL, MODELS, ENCODER, REPORT, LOGS, RESULTS)
+
+
+def check_free(out: str | PathLike[str] | None, subfolders: Iterable[str] = ()) -> None:
+    if out is None:
+        return
+    if Path(out).exists() and not Path(out).is_dir():
+        raise InputError(f"--out: {out} is a file; name a folder")
+    for name in (*_OURS, *subfolders):
+        if Path(out, name).exists():
+            raise InputError(_taken(out, name))
+
+
+def claim(out: str | PathLike[str] | None, label: str, marker: str) -> Path:
+    """Of two runs that want one folder, only the one that creates `marker` gets it."""
+    try:
+        folder = Path(out) if out is not None else _new_folder(label)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / marker).touch(exist_ok=False)
+    except FileExistsError:
+        raise InputError(_taken(out or "runs", marker)) from None
+    except OSError as error:
+        raise InputError(f"--out: cannot write to {out or 'runs'}: {error.strerror}") from None
+    return folder.absolute()
+
+
+def _new_folder(label: str) -> Path:
+    Path("runs").mkdir(exist_ok=True)
+    name, copies = f"{label}-{time.strftime('%Y%m%d-%H%M%S')}", count(2)
+    folder = Path("runs", name)
+    while True:
+        with suppress(FileExistsError):
+            folder.mkdir()
+            return folder
+        folder = Path("runs", f"{name}-{next(copies)}")
+
+
+def _taken(out: str | PathLike[str], name: str) -> str:
+    return f"{out} already holds {name}, and a run is never overwritten: choose another --out"

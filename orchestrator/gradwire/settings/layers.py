@@ -1,0 +1,91 @@
+"""Which setting wins, and the one message for a setting that is wrong."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from gradwire.settings.sources import Flat, flatten, read_experiment, read_override
+from gradwire_core.errors import InputError
+from gradwire_core.experiment import Experiment
+from gradwire_core.frameworks import FRAMEWORKS
+
+DEFAULTS = flatten(Experiment().model_dump())
+
+
+@dataclass(frozen=True)
+class Layers:
+    file: Flat
+    overrides: Flat
+
+    @classmethod
+    def parse(cls, arguments: Sequence[str | PathLike[str] | Mapping[str, Any]]) -> "Layers":
+        file: Flat = {}
+        overrides: Flat = {}
+        for position, argument in enumerate(arguments):
+            if isinstance(argument, Mapping):
+                overrides |= flatten(argument)
+            elif position == 0 and not _is_override(argument):
+                file = read_experiment(Path(argument))
+            elif "=" in str(argument):
+                overrides |= read_override(str(argument))
+            else:
+                raise InputError(f"{argument} is not key=value, and only the first may name a file")
+        for name in file | overrides:
+            _check_name(name)
+        return cls(file, overrides)
+
+    def experiment(self, framework: str | None = None) -> Experiment:
+        framework = framework or (DEFAULTS | self.file | self.overrides)["framework"]
+        chosen = _seen_by(framework, self.file) | _seen_by(framework, self.overrides)
+        nested: dict[str, Any] = {}
+        for name, value in (chosen | {"framework": framework}).items():
+            if value in ("???", ""):
+                raise InputError(f"{name} needs a value: add {name}=... to the command")
+            section, _, key = name.rpartition(".")
+            (nested.setdefault(section, {}) if section else nested)[key] = value
+        try:
+            return Experiment.model_validate(nested)
+        except ValidationError as error:
+            raise InputError(_explain(error)) from None
+
+
+def _is_override(argument: str | PathLike[str]) -> bool:
+    key, equals, _ = str(argument).partition("=")
+    return isinstance(argument, str) and bool(equals) and "/" not in key
+
+
+def _seen_by(framework: str | None, layer: Flat) -> Flat:
+    own = f"per_framework.{framework}."
+    general = {name: v for name, v in layer.items() if not name.startswith("per_framework.")}
+    return general | {
+        name.removeprefix(own): v for name, v in layer.items() if name.startswith(own)
+    }
+
+
+def _check_name(name: str) -> None:
+    setting = name
+    if name.startswith("per_framework."):
+        framework, _, setting = name.removeprefix("per_framework.").partition(".")
+        if framework not in FRAMEWORKS:
+            raise InputError(f"per_framework: {framework} is not one of {', '.join(FRAMEWORKS)}")
+        if setting in ("framework", ""):
+            raise InputError(f"{name}: name a setting, as in per_framework.{framework}.rounds")
+    if setting in DEFAULTS:
+        return
+    if inside := [known for known in DEFAULTS if known.startswith(f"{setting}.")]:
+        raise InputError(f"{name} is a section: set one of {', '.join(inside)}")
+    same_ending = [known for known in DEFAULTS if known.endswith(setting.rpartition(".")[2])]
+    nearest = get_close_matches(setting.lower(), same_ending or DEFAULTS, n=1, cutoff=0)
+    raise InputError(f"there is no setting {name}; the nearest is {nearest[0]}")
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    name = ".".join(part for part in first["loc"] if isinstance(part, str))
+    return f"{name}={first['input']}: {reason}" if name else reason

@@ -1,0 +1,66 @@
+"""Settings that were asked for, but that the run would not use."""
+
+from collections.abc import Callable, Sequence
+
+from gradwire.settings.layers import Layers
+from gradwire_core.experiment import Experiment
+from gradwire_core.frameworks import Agreement, Training
+
+# A setting or a section, when it counts, and how to say so.
+CONDITIONS: list[tuple[str, Callable[[Experiment], bool], str]] = [
+    ("nodes dropout data.partition", lambda e: not e.parts.pooled, "outside centralized"),
+    ("data.rows", lambda e: e.data.path is None, "for synthetic flows"),
+    ("data.alpha", lambda e: e.data.partition == "dirichlet", "with data.partition=dirichlet"),
+    ("model.cut device.backend threads.backend", lambda e: e.parts.is_split, "with a back end"),
+    (
+        "aggregation.algorithm train.reset_optimizer",
+        lambda e: e.parts.agreement is Agreement.SERVER,
+        "in federated and splitfed",
+    ),
+    (
+        "aggregation.every",
+        lambda e: e.parts.agreement in (Agreement.SERVER, Agreement.MIXING),
+        "in federated, splitfed and decentralized-splitfed",
+    ),
+    (
+        "aggregation.backend",
+        lambda e: e.parts.training is Training.FRONT_IN_PARALLEL,
+        "in splitfed and decentralized-splitfed",
+    ),
+    (
+        "aggregation.mixing",
+        lambda e: e.parts.agreement is Agreement.MIXING,
+        "in decentralized-splitfed",
+    ),
+    (
+        "aggregation.mu",
+        lambda e: e.aggregation.algorithm == "fedprox",
+        "with aggregation.algorithm=fedprox",
+    ),
+    ("topology", lambda e: e.parts.has_graph, "in gossip and decentralized-splitfed"),
+    (
+        "topology.degree",
+        lambda e: e.topology.kind in ("random", "dynamic", "small-world"),
+        "in random, dynamic and small-world graphs",
+    ),
+    ("topology.rewire", lambda e: e.topology.kind == "small-world", "in a small-world graph"),
+    ("gossip", lambda e: e.parts.agreement is Agreement.GOSSIP, "in gossip"),
+    ("gossip.period", lambda e: e.gossip.clock == "free", "with gossip.clock=free"),
+    ("gossip.alpha", lambda e: e.gossip.merge == "fixed", "with gossip.merge=fixed"),
+    (
+        "gossip.token_threshold gossip.token_capacity",
+        lambda e: e.gossip.tokens,
+        "with gossip.tokens=true",
+    ),
+]
+
+
+def notes_on_idle_settings(layers: Layers, experiments: Sequence[Experiment]) -> list[str]:
+    """Only overrides are judged: a file may well describe several frameworks at once."""
+    notes: dict[str, str] = {}
+    for name in layers.overrides:
+        for subjects, counts, when in CONDITIONS:
+            concerned = not {name, name.partition(".")[0]}.isdisjoint(subjects.split())
+            if concerned and not any(map(counts, experiments)):
+                notes.setdefault(name, f"{name} has no effect here: it counts only {when}")
+    return list(notes.values())

@@ -1,0 +1,76 @@
+"""Settings as people write them: a YAML file, a packaged experiment, or key=value."""
+
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gradwire_core.errors import InputError
+
+Flat = dict[str, Any]  # by dotted name
+
+PACKAGED = Path(__file__).parent / "experiments"
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, where YAML would silently keep only the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value}")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_experiment(name: Path) -> Flat:
+    packaged = {path.stem: path for path in PACKAGED.glob("*.yaml")}
+    path = name if name.is_file() else packaged.get(str(name))
+    if path is None:
+        raise InputError(
+            f"{name} is not a YAML file, a packaged experiment ({', '.join(sorted(packaged))}) "
+            "or a key=value setting"
+        )
+    try:
+        with path.open("rb") as file:
+            settings = yaml.load(file, _Loader) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{name} cannot be read as an experiment: {_one_line(error)}") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{name} holds no settings. If it is data, pass it as data.path={name}")
+    return flatten(settings, path.parent)
+
+
+def read_override(text: str) -> Flat:
+    key, _, value = text.partition("=")
+    if value == "null" or value.startswith(("[", "{")):  # the schema converts all other text
+        try:
+            return flatten({key: yaml.load(value, _Loader)})
+        except yaml.YAMLError as error:
+            raise InputError(f"{text} cannot be read: {_one_line(error)}") from None
+    return flatten({key: value})
+
+
+def flatten(settings: Mapping[str, Any], base: Path = Path(), prefix: str = "") -> Flat:
+    """Spells out the shorthands, and anchors a relative data path at `base`."""
+    flat: Flat = {}
+    for key, value in settings.items():
+        name = f"{prefix}{key}".strip()
+        setting = name.split(".", 2)[-1] if name.startswith("per_framework.") else name
+        if isinstance(value, Mapping):
+            flat |= flatten(value, base, f"{name}.")
+        elif setting == "device":
+            flat |= {f"{name}.nodes": value, f"{name}.backend": value}
+        elif setting == "data.path" and isinstance(value, str | Path) and value not in ("", "???"):
+            flat[name] = (base / Path(value).expanduser()).absolute()
+        elif setting in ("data.keep", "data.drop") and isinstance(value, str):
+            flat[name] = value.split(",") if value else []
+        else:
+            flat[name] = value
+    return flat
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())

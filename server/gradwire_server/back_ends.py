@@ -1,0 +1,56 @@
+"""The layers behind the cut: one set for all nodes, or one for each."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+from torch import nn
+
+from gradwire_core.experiment import Experiment
+from gradwire_core.learning.averaging import weighted_mean
+from gradwire_core.learning.learner import Learner
+from gradwire_core.tensors import Tensors
+from gradwire_proto.control_pb2 import Member
+
+
+class SharedBackEnd:
+    """Steps on every node's every batch."""
+
+    def __init__(self, layers: nn.Sequential, experiment: Experiment) -> None:
+        self._learner = Learner(layers, experiment, experiment.device.backend)
+
+    def learner_for(self, member: Member) -> Learner:
+        return self._learner
+
+    def end_round(self, members: Sequence[Member], average: bool) -> None:
+        pass
+
+    def model(self) -> Tensors:
+        return self._learner.state()
+
+
+class BackEndPerNode:
+    """SplitFed's first variant (Thapa et al., 2022): averaged whenever the front ends are."""
+
+    def __init__(self, layers: nn.Sequential, experiment: Experiment) -> None:
+        self._learners = [
+            Learner(deepcopy(layers), experiment, experiment.device.backend)
+            for _ in range(experiment.node_count)
+        ]
+        self._average: Tensors = layers.state_dict()
+        self._latest_mean = self._average
+
+    def learner_for(self, member: Member) -> Learner:
+        learner = self._learners[member.node]
+        if member.refresh:
+            learner.adopt(self._average)
+        return learner
+
+    def end_round(self, members: Sequence[Member], average: bool) -> None:
+        members = sorted(members, key=lambda member: member.node)
+        models = [self._learners[member.node].state() for member in members]
+        self._latest_mean = weighted_mean(models, [member.rows for member in members])
+        if average:
+            self._average = self._latest_mean
+
+    def model(self) -> Tensors:
+        return self._latest_mean
