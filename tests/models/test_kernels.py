@@ -155,6 +155,11 @@ def test_what_is_not_finite_stays_so(layers, value):
     assert not (ours.isfinite() & ~theirs.isfinite()).any()
 
 
+def test_a_flat_stretch_ties_as_it_does_in_plain_torch():
+    x = torch.rand(3, 128, 1).expand(-1, -1, 126).contiguous().requires_grad_()
+    assert_matches_plain(nids_cnn.build(91, 9)[2:4], x)
+
+
 def hooked(module):
     module.register_forward_hook(lambda module, inputs, output: 2 * output)
     return module

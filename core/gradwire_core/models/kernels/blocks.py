@@ -10,8 +10,7 @@ from torch.nn import functional
 
 from gradwire_core.models.kernels import functions, onednn
 
-_THIN_SPAN = 16  # Up to this many inputs under a filter, a loop beats oneDNN.
-_SPARSE_POOL = 4  # From this pool size on, visiting the winners beats a dense backward pass.
+_THIN_SPAN = 16  # Up to this many inputs under a filter, a loop beats oneDNN at most sizes.
 _LINEAR_ROWS = 32  # With fewer, calling oneDNN costs more than it saves.
 
 
@@ -107,7 +106,7 @@ class Convolutions(Block):
     def _divide(self) -> tuple[Sequence[Filters], Sequence[Filters]]:
         """The convolutions that run alone, and the last one or two, that run with the pool."""
         match self.filters:
-            case _ if not self.pool or self.pool < _SPARSE_POOL:
+            case _ if not self.pool:
                 return self.filters, []
             case [*head, stem, last] if stem.is_thin and not any(last.padding):
                 return head, [stem, last]

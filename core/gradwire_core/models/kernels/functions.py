@@ -16,7 +16,7 @@ from gradwire_core.models.kernels.loader import run_loop
 
 # Floats per thread in a chunk's widest activation. Smaller chunks lose more in calls to oneDNN
 # than they gain from the cache.
-_CHUNK = 512 * 1024
+_CHUNK = 400 * 1024
 
 Gradients = tuple[Tensor | None, ...]
 
@@ -63,7 +63,7 @@ class _PooledConv(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, relu: bool, size: int) -> Tensor:
         out, winners = _pool_results(x, _positions(x.shape[1], weight) // size, len(weight))
         rows = _chunk_rows(len(x), x.shape[1], weight)
-        _convolve_and_pool(x.split(rows), rows, weight, bias, relu, size, out, winners)
+        _convolve_and_pool(torch.split(x, rows), rows, weight, bias, relu, size, out, winners)
         ctx.save_for_backward(x, weight, winners)
         ctx.size = size
         return out
@@ -101,7 +101,7 @@ class _ThinPooledConv(torch.autograd.Function):
 
         def chunks() -> Iterator[Tensor]:
             between = x.new_empty(rows, reach, len(stem_weight))
-            for flat in x.flatten(1).split(rows):
+            for flat in torch.split(x.flatten(1), rows):
                 run_loop("thin_forward", flat, *stem, between)
                 yield between[: len(flat)]
 
@@ -147,8 +147,9 @@ def _convolve_and_pool(
         if winograd.pays(weight)
         else onednn.Convolution(weight, bias)
     )
-    for chunk, *results in zip(chunks, out.split(rows), winners.split(rows), strict=True):
-        run_loop("pool", convolve(chunk), size, relu, *results)
+    results = zip(torch.split(out, rows), torch.split(winners, rows), strict=True)
+    for chunk, result in zip(chunks, results, strict=True):
+        run_loop("pool", convolve(chunk), size, relu, *result)
 
 
 def _positions(length: int, weight: Tensor) -> int:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
+import torch
 from torch import Tensor, nn
 
 from gradwire_core.models.kernels import onednn
@@ -26,6 +27,9 @@ class Tuned(nn.Module):
         super().__init__()
         self.layers = layers
         self._steps = steps
+        # glibc returns freed memory to the system until it has seen a large block freed, as it
+        # would in the plain model. Chunks are too small, and would fault in again at every call.
+        torch.empty(30 << 20, dtype=torch.uint8, device="cpu")
 
     def forward(self, x: Tensor) -> Tensor:
         for step in self._steps:
