@@ -1,5 +1,6 @@
 """Some rows of a file, out of Arrow's hands: numbers where that is plain, and texts elsewhere."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +15,7 @@ LARGEST = np.finfo(np.float32).max
 
 
 class Texts(NamedTuple):
-    """A column's different texts, without padding, and the index of each cell's."""
+    """A column's different texts, normalised and without padding, and the index of each cell's."""
 
     distinct: list[str]
     indices: NDArray[Any]
@@ -23,10 +24,9 @@ class Texts(NamedTuple):
     def of(cls, cells: pa.Array) -> Self:
         encoded = cells.cast(pa.string()).dictionary_encode(null_encoding="encode")
         texts = encoded.dictionary.view(pa.binary()).to_pylist()
+        distinct = [unicodedata.normalize("NFKC", as_text(text or b"")).strip() for text in texts]
         # `to_numpy` would import pandas, which takes longer than reading most files.
-        return cls(
-            [as_text(text or b"").strip() for text in texts], np.from_dlpack(encoded.indices)
-        )
+        return cls(distinct, np.from_dlpack(encoded.indices))
 
     def where(self, mask: NDArray[np.bool]) -> "Texts":
         used, indices = np.unique(self.indices[mask], return_inverse=True)

@@ -24,6 +24,7 @@ from gradwire_core.errors import InputError
 # Raise this whenever the same input and settings would give other arrays.
 FORMAT = 1
 LIMIT_BYTES = 20 * 10**9
+KEY_DIGITS = 24
 
 T = TypeVar("T")
 
@@ -33,7 +34,8 @@ def cached(recipe: Any, build: Callable[[Path], None], load: Callable[[Path], T]
 
     The entry stays on disk for at least as long as the returned object lives.
     """
-    key = hashlib.sha256(json.dumps([FORMAT, recipe], sort_keys=True).encode()).hexdigest()[:32]
+    text = json.dumps([FORMAT, recipe], sort_keys=True)
+    key = hashlib.sha256(text.encode()).hexdigest()[:KEY_DIGITS]
     home = os.environ.get("GRADWIRE_CACHE") or platformdirs.user_cache_dir("gradwire")
     root = Path(home).expanduser().absolute() / "data"
     try:
@@ -71,16 +73,17 @@ def _load_or_build(folder: Path, build: Callable[[Path], None], load: Callable[[
 
 
 def _evict(root: Path) -> None:
-    """Remove abandoned drafts, then the least recently used entries until the rest fit."""
+    """Remove abandoned drafts, and the least recently used entries until the rest fit."""
     with FileLock(root / "eviction.lock"):
-        leased = {_key(lease) for lease in root.glob("*.lease") if _is_held(lease)}
-        folders = [path for path in root.iterdir() if path.is_dir()]
+        # By name, because GRADWIRE_CACHE may be a folder whose `data` holds the user's own files.
+        ours = list(root.glob("[0-9a-f]" * KEY_DIGITS + "*"))
+        leased = {_key(path) for path in ours if path.suffix == ".lease" and _is_held(path)}
+        folders = [path for path in ours if path.is_dir() and len(_key(path)) == KEY_DIGITS]
         idle = [folder for folder in folders if _key(folder) not in leased]
-        entries = [folder for folder in folders if not folder.suffix]
-        excess = sum(map(_size, entries)) - LIMIT_BYTES
+        sizes = {folder: _size(folder) for folder in folders if not folder.suffix}
         for folder in sorted(idle, key=lambda folder: folder.stat().st_mtime_ns):
-            if folder.suffix or excess > 0:
-                excess -= 0 if folder.suffix else _size(folder)
+            if folder not in sizes or sum(sizes.values()) > LIMIT_BYTES:
+                sizes.pop(folder, None)
                 shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -10,7 +10,6 @@ from gradwire_core.data.batch import Texts, single_precision
 from gradwire_core.data.dataset import Floats
 from gradwire_core.data.limits import MAX_CATEGORIES
 from gradwire_core.data.names import alphabetical
-from gradwire_core.errors import InputError
 
 
 class Column:
@@ -43,16 +42,11 @@ class Column:
 
     def holds_numbers(self, values: Floats) -> bool:
         """Whether its words are strays: rare, or few beside the variety of its numbers."""
+        if not self.words or self.is_full:
+            return not self.words
         numbers = values[~np.isnan(values)]
         are_rare = 4 * self.word_cells <= len(numbers)
         return are_rare or len(np.unique(numbers)) > 10 * len(self.words)
-
-    def refuse_other_notations(self) -> None:
-        if word := next(filter(notation.is_almost_a_number, self.words), None):
-            raise InputError(
-                f"the column {self.name!r} holds {word!r}, which is not written as the file's "
-                "other numbers are: write it as a plain number, or put the column in data.drop"
-            )
 
     def as_categories(self, values: Floats) -> list[str]:
         """Turn `values` into indices, and give the names. Numbers are categories like words."""

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from gradwire_core.data.names import alphabetical, find, fold, listed, snake
+from gradwire_core.data.names import alphabetical, find, first_present, fold, listed, snake
 from gradwire_core.data.table import Table
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import DataSettings
 
-BENIGN_NAMES = ("benign", "normal", "benign_traffic", "benigntraffic", "legitimate", "no_attack")
+BENIGN_NAMES = ("benign", "normal", "benigntraffic", "normaltraffic", "legitimate", "noattack")
 # In a column of these names, 0 or false means "no attack". In any other it could mean anything.
 FLAG_COLUMNS = r"label|(.+_)?(attack|malicious|anomaly|intrusion)(_label)?"
-# CICIDS2017's Windows-1252 dash, and what copies of the set have made of it.
-DASHES = r" (\\x96|\x96|\u2013|\ufffd|\u00ef\u00bf\u00bd) "
+# CICIDS2017's Windows-1252 dash, and what copies of the set have made of it, after NFKC.
+DASHES = r" (\\x96|\x96|\u2013|\ufffd|\u00ef\u00bf1\u20442) "
 
 
 def name_classes(table: Table, settings: DataSettings) -> Table:
@@ -66,5 +66,4 @@ def _benign(table: Table, chosen: str | None) -> str | None:
     is_flag = re.fullmatch(FLAG_COLUMNS, snake(table.description.label))
     if is_flag and list(map(fold, table.classes)) in (["0", "1"], ["false", "true"]):
         return table.classes[0]
-    by_snake = {snake(name): name for name in table.classes}
-    return next((by_snake[name] for name in BENIGN_NAMES if name in by_snake), None)
+    return first_present(BENIGN_NAMES, table.classes)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from gradwire_core.data import leaks
 from gradwire_core.data.known import KnownSet, recognise
-from gradwire_core.data.names import find, listed, snake
+from gradwire_core.data.names import bare, find, first_present, listed
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import DataSettings
 
 # In order of preference: the kind of attack says more than a flag beside it.
-LABEL_NAMES = ("attack_type", "attack_cat", "attack", "label", "labels", "class", "target")
+LABEL_NAMES = ("attacktype", "attackcat", "attack", "label", "labels", "class", "target")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def assign_roles(columns: list[str], settings: DataSettings) -> Roles:
     def reason_to_drop(name: str) -> str | None:
         if name in unwanted:
             return "named in data.drop"
-        return (known.dropped.get(snake(name)) if known else None) or leaks.by_name(name)
+        return (known.dropped.get(bare(name)) if known else None) or leaks.by_name(name)
 
     others = [name for name in columns if name != label]
     dropped = {name: why for name in others if name not in kept and (why := reason_to_drop(name))}
@@ -53,10 +53,8 @@ def remaining(columns: list[str], dropped: dict[str, str]) -> list[str]:
 def _label(columns: list[str], chosen: str | None, known: KnownSet | None) -> str:
     if chosen is not None:
         return find(chosen, columns, "data.label", "column")
-    by_snake = {snake(name): name for name in reversed(columns)}
-    for usual in (*(known.labels if known else ()), *LABEL_NAMES):
-        if usual in by_snake:
-            return by_snake[usual]
+    if usual := first_present((*(known.labels if known else ()), *LABEL_NAMES), columns):
+        return usual
     likely = [name for name in columns if leaks.by_name(name) == leaks.ANOTHER_LABEL]
     raise InputError(
         "no column is recognisable as the label: name it with data.label. "

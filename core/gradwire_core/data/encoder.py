@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gradwire_core.data.blocks import blocks, in_parallel
+from gradwire_core.data.blocks import blocks, in_parallel, spaced
 from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.data.limits import MAX_FEATURES
 from gradwire_core.data.table import Table
@@ -91,8 +91,8 @@ class _Numbers:
         return values.astype(np.float64)
 
     def fills(self, rows: Integers) -> Floats:
-        spaced = rows[:: -(-len(rows) // MEDIAN_ROWS)]
-        return np.array([_fill(column) for column in self._cells(spaced).T], np.float32)
+        columns = self._cells(spaced(rows, MEDIAN_ROWS)).T
+        return np.array([_fill(column) for column in columns], np.float32)
 
     def scaling(self, rows: Integers, fill: Floats, by_range: bool) -> tuple[Doubles, Doubles]:
         """What to subtract, and what to multiply by then: 0 for a constant column."""

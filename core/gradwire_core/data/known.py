@@ -1,8 +1,8 @@
-"""The public data sets that are recognised by their columns. Names here are in snake case."""
+"""The public data sets that are recognised by their columns, whose names are given bare."""
 
 from dataclasses import dataclass, field
 
-from gradwire_core.data.names import snake
+from gradwire_core.data.names import bare
 
 COUNTER = "a record counter, which gives the label away"
 
@@ -19,25 +19,25 @@ class KnownSet:
 KNOWN_SETS = (
     KnownSet(
         "CICIDS2017",
-        {"destination_port", "flow_duration", "total_fwd_packets", "init_win_bytes_forward"},
+        {"destinationport", "flowduration", "totalfwdpackets", "initwinbytesforward"},
         labels=("label",),
         dropped={"protocol": "not among the 78 features of the set's machine-learning form"},
     ),
     KnownSet(
         "5G-NIDD",
         {"dur", "runtime", "sttl", "shops", "totpkts", "smeanpktsz", "tcprtt", "ackdat"},
-        labels=("attack_type", "label"),
+        labels=("attacktype", "label"),
         dropped={"x": "a row number", "seq": COUNTER, "offset": COUNTER},
         text=frozenset({"sdsb", "ddsb"}),
     ),
     KnownSet(
         "6G IoT beamforming",
-        {"obstacle_density", "codebook_size", "beamforming_gain_db", "sift_keypoints"},
+        {"obstacledensity", "codebooksize", "beamforminggaindb", "siftkeypoints"},
         labels=("optimized",),
     ),
 )
 
 
 def recognise(columns: list[str]) -> KnownSet | None:
-    names = set(map(snake, columns))
+    names = set(map(bare, columns))
     return next((known for known in KNOWN_SETS if known.signature <= names), None)

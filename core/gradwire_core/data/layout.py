@@ -21,6 +21,7 @@ class Layout:
     delimiter: str
     decimal: str
     header: list[str]
+    units: list[str]  # the line of units under the header, if there is one
     rows_start: int  # in bytes, after the header and any title above it
 
 
@@ -59,8 +60,15 @@ def find_layout(head: bytes) -> Layout:
             "add a first line that names the columns"
         )
     decimal = notation.decimal_mark(dict.fromkeys(itertools.chain(*body)), delimiter)
-    rows_start = sum(map(len, head.splitlines(keepends=True)[: header.last_line]))
-    return Layout(delimiter, decimal, _aligned(header.cells, body, width), rows_start)
+    units = rows[start + 1 : start + 2] if len(body) > 1 and _are_units(*body[:2]) else []
+    lines = head.splitlines(keepends=True)[: [header, *units][-1].last_line]
+    return Layout(
+        delimiter,
+        decimal,
+        header=_aligned(header.cells, body, width),
+        units=[delimiter.join(row.cells) for row in units],
+        rows_start=sum(map(len, lines)),
+    )
 
 
 def _rows(text: str, delimiter: str) -> list[_Row]:
@@ -91,9 +99,20 @@ def _is_data(cells: list[str]) -> bool:
     return 2 * len(numbers) >= len(cells) and not are_names
 
 
+def _are_units(cells: list[str], below: list[str]) -> bool:
+    """Whether a row has no numbers, and words over several of the next row's."""
+    words_over_numbers = sum(
+        notation.parse(cell, ".") is None and notation.is_almost_a_number(other)
+        for cell, other in zip(cells, below, strict=False)
+    )
+    return words_over_numbers > 1 and not any(map(notation.is_almost_a_number, cells))
+
+
 def _aligned(header: list[str], body: list[list[str]], width: int) -> list[str]:
     """Allow for a delimiter that ends only the header or only the rows, and for R's row names."""
     if len(header) == width - 1:
-        last_is_used = any(cells[-1].strip() for cells in body if len(cells) == width)
-        return ["", *header] if last_is_used else [*header, ""]
+        if not any(cells[-1].strip() for cells in body if len(cells) == width):
+            return [*header, ""]
+        if len({cells[0] for cells in body}) == len(body):
+            return ["", *header]
     return header if any(header[width:]) else header[:width]

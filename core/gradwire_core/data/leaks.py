@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from gradwire_core.data.blocks import spaced
 from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.data.names import snake
 
@@ -48,14 +49,18 @@ def by_texts(texts: list[str]) -> str | None:
 
 
 def by_values(values: Floats, labels: Integers, is_text: bool) -> str | None:
-    step = -(-len(values) // _INSPECTED_ROWS)
-    head, values, labels = values[:_INSPECTED_ROWS], values[::step], labels[::step]
-    distinct, codes = np.unique(values, return_inverse=True)
-    if len(values) < _EVIDENCE_ROWS or len(distinct) == 1:
+    rows, head = len(values), values[:_INSPECTED_ROWS].astype(np.float64)
+    values, labels = spaced(values, _INSPECTED_ROWS), spaced(labels, _INSPECTED_ROWS)
+    distinct, codes = np.unique(values.astype(np.float64), return_inverse=True)
+    if rows < _EVIDENCE_ROWS or len(distinct) == 1:
         return None
     if is_text and len(distinct) > 0.9 * len(values):
         return IDENTIFIER
-    if not is_text and np.mean(head[1:] == head[:-1] + 1) > 0.9:
+    counts_up = np.mean(np.diff(head) == 1) > 0.9
+    is_shuffled_count = (
+        len(distinct) == len(values) and np.ptp(distinct) < rows and not any(distinct % 1)
+    )
+    if not is_text and (counts_up or is_shuffled_count):
         return ROW_NUMBER
     if _are_unix_times(values):
         return TIMESTAMP
@@ -68,6 +73,6 @@ def by_values(values: Floats, labels: Integers, is_text: bool) -> str | None:
 
 
 def _are_unix_times(values: Floats) -> bool:
-    """Whether all lie between 2001 and 2039, in seconds or a thousandth part of them."""
+    """Whether all lie between 2001 and 2039, in seconds, or in milli-, micro- or nanoseconds."""
     low, high = float(values.min()), float(values.max())
     return any(1e9 * unit <= low and high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))

@@ -19,6 +19,17 @@ def snake(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", name.casefold()))
 
 
+def bare(name: str) -> str:
+    """`srcip` for all of those, and for `SrcIP`."""
+    return snake(name).replace("_", "")
+
+
+def first_present(usual: Iterable[str], names: list[str]) -> str | None:
+    """The first of some bare names that is among `names`, as it is spelled there."""
+    spellings = {bare(name): name for name in reversed(names)}
+    return next((spellings[name] for name in usual if name in spellings), None)
+
+
 def alphabetical(name: str) -> tuple[int, str]:
     """A sort key that puts 2 before 10, and orders `é` as it does the escaped byte `\\xe9`."""
     escaped = name.encode("ascii", "backslashreplace").decode()
@@ -44,7 +55,7 @@ def column_names(header: list[str]) -> list[str]:
 
 def find(wanted: str, names: list[str], setting: str, kind: str) -> str:
     """The one of `names` that the user means by `wanted`."""
-    for spelling in (str, fold, snake):
+    for spelling in (str, fold, bare):
         for name in names:
             if spelling(wanted) and spelling(name) == spelling(wanted):
                 return name

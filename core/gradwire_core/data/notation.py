@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from gradwire_core.errors import InputError
@@ -9,7 +10,7 @@ from gradwire_core.errors import InputError
 EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
 
 _CONSTANTS = {"true": 1.0, "false": 0.0} | dict.fromkeys(EMPTY, math.nan)
-_GROUPING = " '\u2019\u00a0\u202f"
+_GROUPING = " '\u2019"
 _NUMBERS = {
     mark: re.compile(
         rf"[-+]?((\d+|[1-9]\d?\d?([{other}{_GROUPING}]\d\d\d)+)([{mark}]\d*)?|[{mark}]\d+)"
@@ -19,11 +20,12 @@ _NUMBERS = {
 }
 _FOR_FLOAT = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
 _ALMOST_A_NUMBER = re.compile(rf"[-+($€£ ]*[.,]?\d[\d.,{_GROUPING}]*(e[-+]?\d+)?[-%)$€£]?", re.I)
+_WITH_A_UNIT = re.compile(r"[-+]?\d[\d.,]* ?[^\d\s]{1,8}")
 
 
 def parse(text: str, decimal: str) -> float | None:
     """The number in a cell, NaN for an empty cell, or None for a word."""
-    text = text.strip().lower().replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", text).strip().lower().replace("\N{MINUS SIGN}", "-")
     if _NUMBERS[decimal].fullmatch(text):
         return float(text.translate(_FOR_FLOAT[decimal]))
     return _CONSTANTS.get(text)
@@ -32,6 +34,12 @@ def parse(text: str, decimal: str) -> float | None:
 def is_almost_a_number(word: str) -> bool:
     """Whether a word is likely a quantity in some other notation, such as `12%` or `1,5`."""
     return bool(_ALMOST_A_NUMBER.fullmatch(word))
+
+
+def are_quantities(words: list[str]) -> bool:
+    """Whether a column's words are numbers after all. A few with units, as `4G`, may be names."""
+    have_units = len(words) > 10 and all(map(_WITH_A_UNIT.fullmatch, words))
+    return bool(words) and (have_units or all(map(is_almost_a_number, words)))
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str:

@@ -101,6 +101,10 @@ class _Rows:
                 self.dropped["a repeated header"] += count
             else:
                 classes[index] = self._classes.setdefault(text, len(self._classes))
+            if "\n" in text:
+                raise InputError(
+                    f"the label {text[:60]!r} runs over several lines: close its quotation mark"
+                )
         if len(self._classes) > MAX_CLASSES:
             raise InputError(
                 f"the label {self._roles.label!r} has more than {MAX_CLASSES:,} different values, "

@@ -42,7 +42,7 @@ class Source(Protocol):
     name: str
     columns: list[str]
     decimal: str
-    remarks: list[str]  # lines among the rows that were skipped, being of a single cell
+    remarks: list[str]  # lines under the header that are not rows, such as units or a footnote
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         """The rows, given the names of the label and then of the features."""

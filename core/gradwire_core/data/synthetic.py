@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradwire_core.data.columns import assign_roles
-from gradwire_core.data.dataset import Description, Integers
+from gradwire_core.data.dataset import Description, Floats, Integers
 from gradwire_core.data.table import Table
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import DataSettings
@@ -79,9 +79,9 @@ def generate(settings: DataSettings) -> Table:
 def _flows(looks: Integers, random: np.random.Generator) -> dict[str, NDArray[np.floating]]:
     """The columns of flows that each look like the class given for it."""
 
-    def typical(trait: str) -> NDArray[np.floating]:
-        traits = np.array([getattr(traffic, trait) for traffic in CLASSES.values()], np.float32)
-        return traits.take(looks, axis=0)
+    def typical(trait: str) -> Floats:
+        traits = [getattr(traffic, trait) for traffic in CLASSES.values()]
+        return np.asarray(np.take(np.array(traits, np.float32), looks, axis=0), np.float32)
 
     def noise(spread: float = SPREAD) -> NDArray[np.floating]:
         return np.exp(spread * random.standard_normal(len(looks), np.float32))

@@ -10,7 +10,7 @@ import pyarrow.csv
 
 from gradwire_core.data.batch import Batch
 from gradwire_core.data.blocks import in_parallel
-from gradwire_core.data.layout import HEAD_BYTES, find_layout
+from gradwire_core.data.layout import HEAD_BYTES, as_text, find_layout
 from gradwire_core.data.names import column_names
 from gradwire_core.errors import InputError
 
@@ -29,7 +29,7 @@ class TextSource:
         self.name = name
         self.columns = column_names(self._layout.header)
         self.decimal = self._layout.decimal
-        self.remarks: list[str] = []
+        self.remarks = list(self._layout.units)
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         self._wordy.add(columns[0])
@@ -43,6 +43,7 @@ class TextSource:
         try:
             cells = self._read(block, types)
         except pa.ArrowInvalid:
+            block = as_text(block).encode()  # Arrow hands over a misfit only if it is UTF-8.
             cells = self._read(block, dict.fromkeys(columns, pa.string()), lenient=True)
             typed = [self._as_numbers(name, cells[name]) for name in columns[1:]]
             cells = pa.table([cells[0], *typed], columns)

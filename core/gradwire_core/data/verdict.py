@@ -7,7 +7,7 @@ from gradwire_core.data.cells import Column
 from gradwire_core.data.columns import Roles
 from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.data.limits import MAX_CATEGORIES
-from gradwire_core.data.names import listed, snake
+from gradwire_core.data.names import bare, fold, listed
 from gradwire_core.errors import InputError
 
 
@@ -19,27 +19,50 @@ class Verdict(NamedTuple):
 
 def judge(column: Column, values: Floats, labels: Integers, roles: Roles) -> Verdict:
     """Numbers, categories or no feature at all. For categories, `values` become their indices."""
-    words, is_kept = list(column.words), column.name in roles.kept
-    if not is_kept and (reason := leaks.by_texts(words)) and not column.holds_numbers(values):
-        return Verdict(dropped=reason)
+    is_kept = column.name in roles.kept
+    is_known_text = roles.known is not None and bare(column.name) in roles.known.text
+    if is_known_text or not column.holds_numbers(values):
+        verdict = _as_text(column, values, is_kept)
+    else:
+        verdict = _as_numbers(column)
+    # The features of a recognised set are those of its papers, whatever a sample of it suggests.
+    if verdict.dropped or is_kept or roles.known:
+        return verdict
+    leak = leaks.by_values(values, labels, is_text=bool(verdict.categories))
+    return Verdict(dropped=leak) if leak else verdict
 
-    verdict = Verdict()
-    is_known_text = roles.known is not None and snake(column.name) in roles.known.text
-    if is_known_text or column.is_full or (words and not column.holds_numbers(values)):
-        verdict = Verdict(column.as_categories(values))
-    elif words:
-        note = f"Words among the numbers of {column.name!r} count as empty cells: {listed(words)}."
-        verdict = Verdict(note=note)
-    if not verdict.categories or all(map(notation.is_almost_a_number, words)):
-        column.refuse_other_notations()
 
-    if verdict.categories and len(verdict.categories) > MAX_CATEGORIES:
+def _as_numbers(column: Column) -> Verdict:
+    if not column.words:
+        return Verdict()
+    if word := next(filter(notation.is_almost_a_number, column.words), None):
+        raise _unreadable(column, word)
+    words = listed(column.words)
+    return Verdict(note=f"Words among the numbers of {column.name!r} count as empty: {words}.")
+
+
+def _as_text(column: Column, values: Floats, is_kept: bool) -> Verdict:
+    if not is_kept:
+        words = list(column.words)
+        if leak := leaks.by_texts(words):
+            return Verdict(dropped=leak)
+        if notation.are_quantities(words):
+            raise _unreadable(column, words[0])
+    categories = column.as_categories(values)
+    if len(categories) > MAX_CATEGORIES:
         reason = f"text with more than {MAX_CATEGORIES:,} different values"
         if is_kept:
             raise InputError(f"{column.name!r} is {reason}, the limit: take it out of data.keep")
         return Verdict(dropped=reason)
-    # The features of a recognised set are those of its papers, whatever a sample of it suggests.
-    if not is_kept and not roles.known:
-        reason = leaks.by_values(values, labels, is_text=bool(verdict.categories))
-        return Verdict(dropped=reason) if reason else verdict
-    return verdict
+    # In flags and codes, unlike in labels, letter case can be the whole meaning.
+    if len(set(map(fold, categories))) < len(categories):
+        note = f"Categories of {column.name!r} that differ only in case or spacing stay apart."
+        return Verdict(categories, note=note)
+    return Verdict(categories)
+
+
+def _unreadable(column: Column, word: str) -> InputError:
+    return InputError(
+        f"the column {column.name!r} holds {word!r}, which is not a plain number with the file's "
+        "decimal mark: write it as one, or put the column in data.drop"
+    )

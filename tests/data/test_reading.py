@@ -1,0 +1,191 @@
+import csv
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gradwire_core.data import notation, text
+from gradwire_core.data.prepare import prepare
+from gradwire_core.errors import InputError
+from gradwire_core.experiment import DataSettings
+
+
+def as_csv(frame, **options):
+    return frame.to_csv(index=False, **options)
+
+
+def with_line(frame, position, line):
+    lines = as_csv(frame).splitlines()
+    lines.insert(position, line)
+    return "\n".join(lines)
+
+
+def with_cell(frame, column, value, row=150):
+    frame = frame.astype({column: object})
+    frame.loc[row, column] = value
+    return frame
+
+
+def grouped(frame, separator):
+    return frame.assign(bytes=[f"{n:,}".replace(",", separator) for n in frame["bytes"]])
+
+
+def assert_same_rows(dataset, expected):
+    for array in ("features", "labels", "train", "validation", "test"):
+        np.testing.assert_array_equal(getattr(dataset, array), getattr(expected, array))
+
+
+SAVED_AS = {
+    "semicolons": lambda f: as_csv(f, sep=";"),
+    "decimal commas": lambda f: as_csv(f, sep=";", decimal=","),
+    "quoted decimal commas": lambda f: as_csv(f, decimal=","),
+    "tabs": lambda f: as_csv(f, sep="\t"),
+    "bars": lambda f: as_csv(f, sep="|"),
+    "thousands commas": lambda f: as_csv(grouped(f, ",")),
+    "thousands points": lambda f: as_csv(grouped(f, "."), sep=";", decimal=","),
+    "thousands spaces": lambda f: as_csv(grouped(f, "\u202f"), sep=";", decimal=","),
+    "byte-order mark": lambda f: as_csv(f).encode("utf-8-sig"),
+    "windows-1252": lambda f: as_csv(f).encode("cp1252"),
+    "crlf": lambda f: as_csv(f, lineterminator="\r\n"),
+    "cr": lambda f: as_csv(f, lineterminator="\r"),
+    "all quoted": lambda f: as_csv(f, quoting=csv.QUOTE_ALL),
+    "padded": lambda f: as_csv(f).replace(",", ", "),
+    "minus signs": lambda f: as_csv(f).replace("-", "\N{MINUS SIGN}"),
+    "title": lambda f: "Flows, March\n\n" + as_csv(f),
+    "padded title": lambda f: "Flows of March,,,,\n,,,,\n" + as_csv(f),
+    "units": lambda f: with_line(f, 1, "mm,B,1/s,-,-"),
+    "empty rows": lambda f: with_line(f, 9, ",,,,\n\n  \n,,") + "\n,,,,\n" * 300,
+    "footnote": lambda f: as_csv(f) + "End of report",
+    "repeated header": lambda f: with_line(f, 50, ",".join(f.columns)),
+    "upper-case header": lambda f: as_csv(f.rename(columns=str.upper)),
+    "delimiter after rows": lambda f: as_csv(f, lineterminator=",\n").replace(",\n", "\n", 1),
+    "delimiter after header": lambda f: as_csv(f).replace("\n", ",\n", 1),
+    "pandas index": lambda f: f.to_csv(),
+    "row names from R": lambda f: f.to_csv(index_label=False),
+    "notes of two lines": lambda f: as_csv(f.assign(id='one,\n"two"')),
+}
+
+
+@pytest.mark.parametrize("block_bytes", [300, text.BLOCK_BYTES])
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_saved_another_way_gives_the_same_rows(
+    flows, load, form, block_bytes, monkeypatch, tmp_path
+):
+    expected = load(flows)
+    monkeypatch.setenv("GRADWIRE_CACHE", str(tmp_path))
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    assert_same_rows(load(SAVED_AS[form](flows)), expected)
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "csv.bz2", "csv.xz", "zip", "parquet", "csv.zst"])
+def test_compressed_and_parquet_files_give_the_same_rows(flows, load, suffix, tmp_path):
+    path = tmp_path / f"other.{suffix}"
+    if suffix == "parquet":
+        flows.astype({"site": "category"}).to_parquet(path)
+    elif suffix == "csv.zst":
+        path.write_bytes(pa.compress(as_csv(flows).encode(), "zstd", asbytes=True))
+    elif suffix == "zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("days/1.csv", as_csv(flows[:70]))
+            archive.writestr("days/2.csv", as_csv(flows[70:]))
+    else:
+        flows.to_csv(path, index=False)
+    assert_same_rows(prepare(DataSettings(path=path), 0), load(flows))
+
+    with pytest.raises(InputError, match=r"cannot read .*torn"):
+        load(path.read_bytes()[:-200], name=f"torn.{suffix}")
+
+
+@pytest.mark.parametrize("pattern", ["days", "days/day-*"])
+def test_several_files_are_one_table_whatever_their_forms(flows, load, pattern, tmp_path):
+    folder = tmp_path / "days"
+    folder.mkdir()
+    (folder / "README.txt").write_text("Three days of flows.")
+    flows[:70].to_csv(folder / "day-1.csv", index=False)
+    flows[70:90].iloc[:, ::-1].to_csv(folder / "day-2.CSV", index=False, sep=";", decimal=",")
+    flows[90:].rename(columns=str.lower).to_parquet(folder / "day-3.parquet")
+    assert_same_rows(prepare(DataSettings(path=tmp_path / pattern), 0), load(flows))
+
+    flows.drop(columns="rate").to_csv(folder / "day-4.csv", index=False)
+    with pytest.raises(InputError, match=r"day-4\.csv and .*day-1\.csv differ .* 'rate'"):
+        prepare(DataSettings(path=tmp_path / pattern), 0)
+
+
+@pytest.mark.parametrize("cell", ["timeout", "#DIV/0!", "-", "Infinity", "-inf", "NaN", "NA", "?"])
+def test_a_stray_word_or_infinity_is_an_empty_cell(flows, load, cell):
+    assert_same_rows(load(with_cell(flows, "rate", cell)), load(with_cell(flows, "rate", "")))
+
+
+def test_a_stray_word_is_reported(flows, load):
+    notes = load(with_cell(flows, "rate", "timeout")).description.notes
+    assert any("'rate'" in note and "'timeout'" in note for note in notes)
+
+
+def test_a_column_that_starts_with_numbers_can_turn_out_to_be_text(flows, load, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 300)
+    marks = ["52", "4"] * 25 + ["cs0", "ef", ""] * 50
+    dataset = load(flows.assign(site=marks))
+    assert dataset.encoder["categories"] == [{"column": "site", "values": ["4", "52", "cs0", "ef"]}]
+    expected = pd.get_dummies(marks)[["4", "52", "cs0", "ef"]]
+    np.testing.assert_array_equal(dataset.features[:, 3:], expected)
+
+
+def test_true_and_false_are_numbers(flows, load):
+    flags = flows["Größe"] > 0
+    assert_same_rows(load(flows.assign(on=flags)), load(flows.assign(on=flags.astype(int))))
+
+
+@given(st.decimals(-(10**9), 10**9, places=2))
+def test_numbers_are_read_under_either_decimal_mark(number):
+    english = f"{number:,}"
+    german = english.translate(str.maketrans(",.", ".,"))
+    assert notation.parse(english, ".") == notation.parse(german, ",") == float(number)
+
+
+def in_a_workbook(frame):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("sheet1.xml", as_csv(frame))
+    return buffer.getvalue()
+
+
+REFUSED = {
+    "no header": lambda f: as_csv(f, header=False),
+    "no table in it": lambda f: "",
+    "no row has a value in the label": lambda f: as_csv(f[:0]),
+    "UTF-16": lambda f: as_csv(f).encode("utf-16"),
+    "a workbook": in_a_workbook,
+    "header has 5 cells, and this row has 3: '1,2,3'": lambda f: with_line(f, 99, "1,2,3"),
+    "header has 2 cells": lambda f: "rate,Label\n1,5,Scan\n1,75,Normal\n",
+    "this row has 2": lambda f: with_line(f, 99, "1,Köln").encode("cp1252"),
+    "this row has 1": lambda f: with_line(f, 99, '"1,2,3,Oslo,Scan'),
+    "quotation mark": lambda f: with_line(f, 99, '1,2,3,Oslo,"Scan'),
+    "'rate' holds '1,5'": lambda f: with_cell(f, "rate", "1,5"),
+    r"'rate' holds '[\d.]+%'": lambda f: f.assign(rate=f["rate"].astype(str) + "%"),
+    r"'rate' holds '[\d.]+ ms'": lambda f: f.assign(rate=f["rate"].astype(str) + " ms"),
+    "whether '1,250' has a decimal mark": lambda f: "a;Label\n1,250;x\n",
+    "single class 'Normal'": lambda f: f.assign(Label="Normal"),
+    "too few rows": lambda f: f.drop_duplicates("Label"),
+    r"data\.label\. Candidates are 'kind'": lambda f: f.rename(columns={"Label": "kind"}),
+    "no feature is left": lambda f: f[["Label"]].assign(id=1),
+    "limit is 5,000": lambda f: ",".join(f"c{n}" for n in range(5001)) + "\n",
+    "more than 1,000 different values": lambda f: pd.DataFrame({"a": 1, "Label": range(1001)}),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(flows, load, cause):
+    with pytest.raises(InputError, match=cause):
+        load(REFUSED[cause](flows))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("absent.csv", "no file"), ("*.csv", "no file"), ("", "holds no CSV")]
+)
+def test_a_path_with_no_table_is_refused(tmp_path, name, cause):
+    with pytest.raises(InputError, match=cause):
+        prepare(DataSettings(path=tmp_path / name), 0)
