@@ -27,5 +27,5 @@ def size_in_bytes(layout: Layout) -> int:
 def bytes_of(tensor: torch.Tensor) -> memoryview:
     """The elements in row-major order. For a contiguous tensor, this is its own memory."""
     if not tensor.numel():
-        return memoryview(b"")
-    return tensor.contiguous().view(-1).view(torch.uint8).numpy().data
+        return memoryview(bytearray())
+    return tensor.contiguous().as_strided([tensor.numel()], [1]).view(torch.uint8).numpy().data

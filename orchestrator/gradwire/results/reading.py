@@ -72,4 +72,4 @@ class Comparison:
 def _read_csv(path: Path) -> "pd.DataFrame":
     import pandas as pd  # it takes longer to import than a small run takes to record
 
-    return pd.read_csv(path, float_precision="round_trip")
+    return pd.read_csv(path)

@@ -15,6 +15,7 @@ from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import FRAMEWORKS
 
 DEFAULTS = flatten(Experiment().model_dump())
+SWITCHES = {name for name, v in flatten(Experiment().resolved()).items() if isinstance(v, bool)}
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Layers:
         for name, value in (chosen | {"framework": framework}).items():
             if value in ("???", ""):
                 raise InputError(f"{name} needs a value: add {name}=... to the command")
+            if isinstance(value, bool) and name not in SWITCHES:  # or `rounds: yes` would be 1
+                raise InputError(f"{name}={value}: not a switch. If you mean a word, quote it")
             section, _, key = name.rpartition(".")
             (nested.setdefault(section, {}) if section else nested)[key] = value
         try:

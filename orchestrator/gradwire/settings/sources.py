@@ -7,10 +7,12 @@ from typing import Any
 import yaml
 
 from gradwire_core.errors import InputError
+from gradwire_core.experiment import Experiment, Settings
 
 Flat = dict[str, Any]  # by dotted name
 
 PACKAGED = Path(__file__).parent / "experiments"
+SECTIONS = {"per_framework", *(name for name, value in Experiment() if isinstance(value, Settings))}
 
 
 class _Loader(yaml.SafeLoader):
@@ -61,6 +63,8 @@ def flatten(settings: Mapping[str, Any], base: Path = Path(), prefix: str = "") 
         setting = name.split(".", 2)[-1] if name.startswith("per_framework.") else name
         if isinstance(value, Mapping):
             flat |= flatten(value, base, f"{name}.")
+        elif value is None and setting in SECTIONS:
+            pass  # all of its lines are commented out
         elif setting == "device":
             flat |= {f"{name}.nodes": value, f"{name}.backend": value}
         elif setting == "data.path" and isinstance(value, str | Path) and value not in ("", "???"):

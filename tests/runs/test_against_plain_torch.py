@@ -1,0 +1,179 @@
+"""Each framework, run for real, beside its equations written out in plain PyTorch.
+
+Only the random draws are taken from gradwire: shards, batches, initial weights and who is out.
+"""
+
+from copy import deepcopy
+from itertools import zip_longest
+
+import pytest
+import torch
+from torch.nn.functional import cross_entropy
+
+from gradwire.job import Job
+from gradwire.settings.layers import Layers
+from gradwire_core.data.prepare import prepare
+from gradwire_core.learning.schedule import plan_rounds
+from gradwire_core.seeds import random_stream
+from support import assert_same_weights, final_models
+
+LR = 0.05
+SETTINGS = {"train.optimizer": "sgd", "train.lr": LR, "data.partition": "dirichlet", "rounds": 4}
+FRONT = ("projection", "conv1")
+
+
+class Bench:
+    def __init__(self, run):
+        experiment = Layers.parse([run.folder / "experiment.yaml"]).experiment()
+        self.job = Job.prepare(experiment, prepare(experiment.data, experiment.seed))
+        self.plans = list(plan_rounds(experiment))
+        self.rows = [len(shard) for shard in self.job.shards]
+        self.initial = deepcopy(self.job.network.whole.state_dict())
+
+    def batches(self, node, plan):
+        order = random_stream(0, "batches", node, plan.number).permutation(self.job.shards[node])
+        data = self.job.dataset
+        pairs = torch.tensor(data.features[order]), torch.tensor(data.labels[order])
+        return list(zip(pairs[0].split(32), pairs[1].split(32), strict=True))
+
+    def step(self, weights, batch, correction=lambda name, weight: 0):
+        leaves = {name: weight.detach().requires_grad_() for name, weight in weights.items()}
+        logits = torch.func.functional_call(self.job.network.whole, leaves, batch[0])
+        cross_entropy(logits, batch[1]).backward()
+        return {n: w - LR * (leaves[n].grad + correction(n, w)) for n, w in weights.items()}
+
+    def split_round(self, fronts, back, plan, in_turn=False):
+        """An unsplit step on (a node's front end, the shared back end) is a split step."""
+        work = [[(node, batch) for batch in self.batches(node, plan)] for node in plan.rotation]
+        for turns in work if in_turn else zip_longest(*work):
+            for node, batch in filter(None, turns):
+                fronts[node], stepped = halves(self.step(fronts[node] | back, batch))
+                back.update(stepped)
+
+
+def halves(weights):
+    front = {name: weight for name, weight in weights.items() if name.startswith(FRONT)}
+    return front, {name: weight for name, weight in weights.items() if name not in front}
+
+
+def mean(models, weights):
+    pairs = list(zip(models, weights, strict=True))
+    return {name: sum(m[name] * w for m, w in pairs) / sum(weights) for name in models[0]}
+
+
+def assert_ends_with(run, models):
+    for actual, expected in zip(final_models(run), models, strict=True):
+        assert_same_weights(actual, expected)
+
+
+@pytest.mark.parametrize("mu", [0, 2])
+def test_fedavg_and_fedprox(train, mu):
+    run = train(SETTINGS, aggregation={"algorithm": "fedprox", "mu": mu} if mu else {})
+    bench = Bench(run)
+    x = bench.initial
+    for plan in bench.plans:
+        ys = []
+        for node in plan.active:
+            y = x
+            for batch in bench.batches(node, plan):
+                y = bench.step(y, batch, lambda name, w, x=x: mu * (w - x[name]))
+            ys.append(y)
+        x = mean(ys, [bench.rows[node] for node in plan.active])
+    assert_ends_with(run, [x])
+
+
+def test_scaffold_with_the_papers_cheap_control_update(train):
+    run = train(SETTINGS, "aggregation.algorithm=scaffold")
+    bench = Bench(run)
+    x = bench.initial
+    c = {name: torch.zeros_like(weight) for name, weight in x.items()}
+    controls = [c] * 4
+    for plan in bench.plans:
+        ys = []
+        for node in plan.active:
+            y, batches = x, bench.batches(node, plan)
+            drift = {name: c[name] - controls[node][name] for name in x}
+            for batch in batches:
+                y = bench.step(y, batch, lambda name, _, drift=drift: drift[name])
+            controls[node] = {n: (x[n] - y[n]) / (len(batches) * LR) - drift[n] for n in x}
+            ys.append(y)
+        x, c = mean(ys, [bench.rows[node] for node in plan.active]), mean(controls, [1] * 4)
+    assert_ends_with(run, [x])
+
+
+def test_split(train):
+    run = train(SETTINGS, framework="split")
+    bench = Bench(run)
+    front, back = halves(bench.initial)
+    fronts = [front] * 4
+    for plan in bench.plans:
+        bench.split_round(fronts, back, plan, in_turn=True)
+    assert_ends_with(run, [front | back for front in fronts])
+
+
+def test_splitfed_scores_the_mean_front_end_without_handing_it_out(train):
+    run = train(SETTINGS, "aggregation.every=3", framework="splitfed")
+    bench = Bench(run)
+    front, back = halves(bench.initial)
+    fronts, losses = [front] * 4, []
+    data = bench.job.dataset
+    rows, labels = (torch.tensor(array[data.validation]) for array in (data.features, data.labels))
+    for plan in bench.plans:
+        bench.split_round(fronts, back, plan)
+        front = mean([fronts[n] for n in plan.active], [bench.rows[n] for n in plan.active])
+        logits = torch.func.functional_call(bench.job.network.whole, front | back, rows)
+        losses.append(cross_entropy(logits, labels).item())
+        if plan.number == 3:
+            fronts = [front] * 4
+    assert_ends_with(run, [front | back])
+    assert list(run.rounds.loss) == pytest.approx(losses, rel=1e-5)
+
+
+@pytest.mark.parametrize("mixing", ["simultaneous", "sequential"])
+def test_decentralized_splitfed_on_a_ring_with_a_gap(train, mixing):
+    run = train(SETTINGS, framework="decentralized-splitfed", aggregation={"mixing": mixing})
+    bench = Bench(run)
+    front, back = halves(bench.initial)
+    fronts = [front] * 4
+    for plan in bench.plans:
+        bench.split_round(fronts, back, plan)
+        near = {i: [j for j in plan.active if (i - j) % 4 in (1, 3)] for i in plan.active}
+        heard = fronts if mixing == "sequential" else list(fronts)
+        for i in plan.active:
+            weights = [1 / (1 + max(len(near[i]), len(near[j]))) for j in near[i]]
+            weights = (
+                [*weights, 1 - sum(weights)] if heard is not fronts else [1] * (len(near[i]) + 1)
+            )
+            fronts[i] = mean([heard[j] for j in [*near[i], i]], weights)
+    assert_ends_with(run, [front | back for front in fronts])
+
+
+def test_gossip_merging_by_age(train):
+    run = train(SETTINGS, framework="gossip")
+    bench = Bench(run)
+    models, ages = [bench.initial] * 4, [0] * 4
+    for plan in bench.plans:
+        for number, exchange in enumerate(plan.exchanges):
+            sent = list(zip(models, ages, strict=True))
+            for node in plan.active:
+                [sender] = exchange[node].receive
+                theirs, age = sent[sender]
+                models[node] = mean(
+                    [models[node], theirs], [ages[node], age] if ages[node] + age else [1, 1]
+                )
+                ages[node] = max(ages[node], age)
+                batches = bench.batches(node, plan)
+                for index in torch.arange(len(batches)).tensor_split(3)[number]:
+                    models[node] = bench.step(models[node], batches[index])
+                    ages[node] += len(batches[index][1])
+    assert_ends_with(run, models)
+
+
+@pytest.mark.parametrize("cut", ["projection", "conv1", "conv2", "pool", "dense1", "dense2"])
+def test_a_split_step_gives_the_unsplit_gradients_at_every_cut(train, cut):
+    run = train(
+        SETTINGS, framework="split", nodes=1, rounds=1, model={"cut": cut}, data={"rows": 40}
+    )
+    bench = Bench(run)
+    [batch] = bench.batches(0, bench.plans[0])
+    assert_ends_with(run, [bench.step(bench.initial, batch)])

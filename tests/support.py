@@ -1,0 +1,75 @@
+"""Shared by the tests that start real runs."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import psutil
+from safetensors.torch import load_file
+
+GRADWIRE = [sys.executable, "-m", "gradwire"]
+SMALL = {"nodes": 4, "rounds": 3, "data.rows": 400, "train.batch_size": 32}
+
+
+def words(settings):
+    return [f"{name}={value}" for name, value in settings.items()]
+
+
+def command(*arguments, **options):
+    return subprocess.run(
+        [*GRADWIRE, *map(str, arguments)], capture_output=True, text=True, **options
+    )
+
+
+@contextmanager
+def started(*arguments, **options):
+    """A run in the background, which does not outlive the test."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with psutil.Popen([*GRADWIRE, *map(str, arguments)], **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                process.kill()
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def rounds_recorded(folder):
+    path = folder / "rounds.csv"
+    return len(path.read_text().splitlines()) - 1 if path.exists() else 0
+
+
+def participant(folder, name):
+    """Each line of a participant's log names its process."""
+    log = folder / "logs" / f"{name}.log"
+    text = wait_until(lambda: log.exists() and "]" in log.read_text() and log.read_text())
+    return psutil.Process(int(text.split("[")[1].split("]")[0]))
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def final_models(run):
+    names = run.summary["model"]["final_models"]
+    if len(names) == 1:
+        return [load_file(run.folder / "model.safetensors")]
+    return [load_file(run.folder / "models" / f"{name}.safetensors") for name in names]
+
+
+def assert_same_weights(actual, expected):
+    """By norm, because rounding can tip a near tie in the pool and so move a few weights more."""
+    assert actual.keys() == expected.keys()
+    for name, weight in expected.items():
+        assert (actual[name] - weight).norm() <= 5e-5 * weight.norm(), name
