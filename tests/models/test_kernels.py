@@ -17,8 +17,12 @@ LAYOUTS = list(itertools.permutations(range(3)))
 
 
 @pytest.fixture(autouse=True)
-def seeded():
+def seeded_on_one_thread():
     torch.manual_seed(0)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 def laid_out(tensor, order):
@@ -213,6 +217,11 @@ def test_unusual_inputs_take_the_plain_path(shape, dtype):
 def test_an_input_that_does_not_fit_is_refused(shape):
     with pytest.raises(RuntimeError):
         accelerate(nids_cnn.build(91, 9)[1:4])(torch.rand(shape))
+
+
+def test_more_threads_compute_the_same_function():
+    torch.set_num_threads(2)
+    assert_matches_plain(nids_cnn.build(91, 9), torch.rand(75, 91))
 
 
 def test_onednn_is_not_required(monkeypatch):

@@ -14,7 +14,9 @@ _MIN_CHANNELS = 64  # With fewer, the transforms cost more than they save.
 
 def pays(weight: Tensor) -> bool:
     filters, channels, width = weight.shape
-    return width == 3 and min(filters, channels) >= _MIN_CHANNELS and onednn.available()
+    suits = width == 3 and min(filters, channels) >= _MIN_CHANNELS
+    # The transforms run on one thread, and handing their tiles to others costs all the gain.
+    return suits and torch.get_num_threads() == 1 and onednn.available()
 
 
 class Convolution:
