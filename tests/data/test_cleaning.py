@@ -66,6 +66,14 @@ def test_labels_that_differ_in_case_or_spacing_are_one_class(flows, load):
     assert description.rows_read == 200
 
 
+def test_a_class_may_have_the_name_of_its_column(flows, load):
+    frame = flows.drop(columns="Label").assign(Attack=["Attack", "Benign"] * 100)
+    twice = frame[:99].to_csv(index=False) + frame[99:].to_csv(index=False)
+    description = load(twice).description
+    assert description.class_counts == {"Benign": 100, "Attack": 100}
+    assert description.dropped_rows == {"a repeated header": 1}
+
+
 def test_a_binary_task_sets_the_benign_class_against_the_rest(flows, load):
     dataset = load(flows, task="binary")
     assert (dataset.classes, dataset.benign) == (("Normal", "Attack"), 0)

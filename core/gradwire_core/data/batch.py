@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gradwire_core.data.dataset import Floats
 from gradwire_core.data.layout import as_text
+from gradwire_core.data.names import fold
 
 LARGEST = np.finfo(np.float32).max
 
@@ -27,6 +28,9 @@ class Texts(NamedTuple):
         distinct = [unicodedata.normalize("NFKC", as_text(text or b"")).strip() for text in texts]
         # `to_numpy` would import pandas, which takes longer than reading most files.
         return cls(distinct, np.from_dlpack(encoded.indices))
+
+    def match(self, name: str) -> NDArray[np.bool]:
+        return np.array([fold(text) == fold(name) for text in self.distinct]).take(self.indices)
 
     def where(self, mask: NDArray[np.bool]) -> "Texts":
         used, indices = np.unique(self.indices[mask], return_inverse=True)

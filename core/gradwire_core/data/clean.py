@@ -33,7 +33,7 @@ def clean(table: Table, settings: DataSettings) -> Table:
     elif len(incomplete):
         table = table.noting(f"Rows with an empty or infinite number, filled: {len(incomplete):,}.")
 
-    twins = _first_equal_rows(table.values)
+    twins = _twins(table.values)
     if settings.duplicates == "drop":
         _, firsts = np.unique(_pairs(table, twins, rows), return_index=True)
         dropped["a duplicate"] = len(rows) - len(firsts)
@@ -76,18 +76,20 @@ def _incomplete_rows(table: Table) -> Integers:
     )
 
 
-def _first_equal_rows(values: Floats) -> Integers:
-    """For each row, the first row with the same bits. Sorting hashes is far quicker than rows."""
+def _twins(values: Floats) -> Integers:
+    """For each row, the one that stands for all with its bits. Hashes sort faster than rows."""
     bits = values.view(np.uint32)
     weights = random_stream(0, "row hash").integers(1 << 64, size=bits.shape[1], dtype=np.uint64)
     hashes = np.concatenate(
         [*in_parallel(lambda block: bits[block] @ weights, blocks(*bits.shape))]
     )
-    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
-    twins = firsts[groups]
-    later = np.flatnonzero(twins != np.arange(len(twins)))
-    for block in blocks(len(later), bits.shape[1]):
-        rows = later[block]
+    distinct, groups = np.unique_inverse(hashes)
+    chosen = np.empty(len(distinct), np.int64)
+    chosen[groups] = np.arange(len(groups))
+    twins = chosen.take(groups)
+    others = np.flatnonzero(twins != np.arange(len(twins)))
+    for block in blocks(len(others), bits.shape[1]):
+        rows = others[block]
         collided = rows[(bits[rows] != bits[twins[rows]]).any(axis=1)]
         twins[collided] = collided
     return twins

@@ -12,7 +12,7 @@ from gradwire_core.data.columns import Roles, assign_roles, remaining
 from gradwire_core.data.dataset import Description, Integers
 from gradwire_core.data.files import reading
 from gradwire_core.data.limits import MAX_CLASSES
-from gradwire_core.data.names import fold, listed
+from gradwire_core.data.names import listed
 from gradwire_core.data.sources import FAULTS, Source, open_sources
 from gradwire_core.data.table import Table
 from gradwire_core.data.verdict import judge
@@ -48,8 +48,11 @@ class _Rows:
         self._count = 0
 
     def add(self, batch: Batch, decimal: str) -> None:
+        batch = self._without_headers(batch)
         labels = self._class_indices(batch.label)
-        if not (labelled := labels >= 0).any():
+        labelled = labels >= 0
+        self.dropped["no label"] += int(np.count_nonzero(~labelled))
+        if not labelled.any():
             return
         if not labelled.all():
             labels, batch = labels[labelled], batch.where(labelled)
@@ -88,29 +91,33 @@ class _Rows:
         categories = {name: texts for name in columns if (texts := verdicts[name].categories)}
         return Table(columns, categories, values, labels, list(self._classes), None, description)
 
+    def _without_headers(self, batch: Batch) -> Batch:
+        """The label alone does not mark a header: a column `Attack` may have a class `Attack`."""
+        if 0 not in batch.texts:
+            return batch
+        roles = self._roles
+        headers = batch.label.match(roles.label) & batch.texts[0].match(roles.features[0])
+        self.dropped["a repeated header"] += int(headers.sum())
+        return batch.where(~headers) if headers.any() else batch
+
     def _class_indices(self, cells: Texts) -> Integers:
-        """Each row's class, or -1 for a row to leave out."""
-        texts, indices = cells
-        classes = np.full(len(texts), -1)
-        for index, (text, count) in enumerate(
-            zip(texts, np.bincount(indices).tolist(), strict=True)
-        ):
-            if text.lower() in notation.EMPTY:
-                self.dropped["no label"] += count
-            elif fold(text) == fold(self._roles.label):
-                self.dropped["a repeated header"] += count
-            else:
-                classes[index] = self._classes.setdefault(text, len(self._classes))
-            if "\n" in text:
-                raise InputError(
-                    f"the label {text[:60]!r} runs over several lines: close its quotation mark"
-                )
+        """Each row's class, or -1 for a row with no label."""
+        if torn := [text for text in cells.distinct if "\n" in text]:
+            raise InputError(
+                f"the label {torn[0][:60]!r} runs over several lines: close its quotation mark"
+            )
+        classes = [
+            -1
+            if text.lower() in notation.EMPTY
+            else self._classes.setdefault(text, len(self._classes))
+            for text in cells.distinct
+        ]
         if len(self._classes) > MAX_CLASSES:
             raise InputError(
                 f"the label {self._roles.label!r} has more than {MAX_CLASSES:,} different values, "
                 "the limit: set data.label to a column of classes"
             )
-        return classes.take(indices)
+        return np.array(classes, np.int64).take(cells.indices)
 
 
 def _select(source: Source, first: Source, roles: Roles) -> list[str]:

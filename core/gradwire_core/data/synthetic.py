@@ -81,10 +81,11 @@ def _flows(looks: Integers, random: np.random.Generator) -> dict[str, NDArray[np
 
     def typical(trait: str) -> Floats:
         traits = [getattr(traffic, trait) for traffic in CLASSES.values()]
-        return np.asarray(np.take(np.array(traits, np.float32), looks, axis=0), np.float32)
+        return np.array(traits, np.float32).take(looks, axis=0)
 
-    def noise(spread: float = SPREAD) -> NDArray[np.floating]:
-        return np.exp(spread * random.standard_normal(len(looks), np.float32))
+    def noise(spread: float = SPREAD) -> Floats:
+        logarithms: Floats = spread * random.standard_normal(len(looks), np.float32)
+        return np.exp(logarithms)
 
     sent = np.ceil(typical("packets") * noise())
     received = np.round(sent * typical("replies") * noise())
