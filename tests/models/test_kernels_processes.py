@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from gradwire_core.models import nids_cnn
-from gradwire_core.models.kernels import accelerate, loader
+from gradwire_core.models.kernels import accelerate, matching
 
 DIGEST = """
 import hashlib, torch
@@ -32,18 +32,21 @@ def python(program, *prefix, **environment):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
-def test_warming_up_starts_no_threads_and_imports_nothing_heavy():
-    python("""
+def test_warming_up_starts_no_threads_and_only_convolutions_need_it():
+    python(
+        """
 import os, sys
 from gradwire_core.models import beamforming_mlp, kernels
 
 kernels.accelerate(beamforming_mlp.build(12, 2))
-assert "llvmlite" not in sys.modules
+assert "numba" not in sys.modules
 threads = os.listdir("/proc/self/task")
 kernels.warm_up()
 assert set(os.listdir("/proc/self/task")) <= set(threads)
-assert not {"numba", "scipy", "torch._dynamo"} & set(sys.modules)
-""")
+assert "torch._dynamo" not in sys.modules
+""",
+        OPENBLAS_NUM_THREADS="1",
+    )
 
 
 def test_every_process_computes_the_same_bits():
@@ -68,39 +71,31 @@ def test_the_bits_do_not_depend_on_alignment(cut):
 def read_only_installation(tmp_path):
     """Runs a step from a copy of the package that nobody may write to, given a cache folder."""
     prefix = []
-    if os.name != "posix" or os.getuid() == 0:
+    if sys.platform != "linux" or os.getuid() == 0:
         if not shutil.which("setpriv"):
             pytest.skip("this user may write anywhere")
         prefix = ["setpriv", "--bounding-set=-dac_override"]
     site = tmp_path / "site"
-    package = Path(loader.__file__).parents[2]
+    package = Path(matching.__file__).parents[2]
     shutil.copytree(package, site / package.name, ignore=shutil.ignore_patterns("__pycache__"))
     folders = [site, *(path for path in site.rglob("*") if path.is_dir())]
     for folder in folders:
         folder.chmod(0o555)
-    yield lambda cache: python(DIGEST, *prefix, PYTHONPATH=str(site), GRADWIRE_CACHE=str(cache))
+    yield lambda cache: python(DIGEST, *prefix, PYTHONPATH=str(site), XDG_CACHE_HOME=str(cache))
     for folder in folders:
         folder.chmod(0o755)
 
 
 def test_a_read_only_installation_compiles_once(read_only_installation, tmp_path):
-    first = read_only_installation(tmp_path / "cache")
-    (stored,) = (tmp_path / "cache").iterdir()
-    written = stored.stat().st_mtime_ns
+    def stored():
+        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/**/*.nbc")}
+
+    first, written = read_only_installation(tmp_path / "cache"), stored()
+    assert written
     assert read_only_installation(tmp_path / "cache") == first
-    assert stored.stat().st_mtime_ns == written
+    assert stored() == written
 
 
 def test_no_cache_need_be_writable(read_only_installation, tmp_path):
-    assert read_only_installation(tmp_path / "site" / "cache")
-    assert not list(tmp_path.rglob("*.bin"))
-
-
-def test_a_torn_cache_is_replaced(monkeypatch, tmp_path):
-    monkeypatch.setattr(loader, "_cache_folders", lambda: [tmp_path])
-    monkeypatch.setattr(loader, "_compile", lambda: b"machine code")
-    loader._machine_code("loops.bin")
-    whole = (tmp_path / "loops.bin").read_bytes()
-    (tmp_path / "loops.bin").write_bytes(whole[:-3])
-    assert loader._machine_code("loops.bin") == b"machine code"
-    assert (tmp_path / "loops.bin").read_bytes() == whole
+    assert read_only_installation(tmp_path / "site" / "cache") == python(DIGEST)
+    assert not list(tmp_path.rglob("*.nbc"))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gradwire_core.models.kernels import functions, onednn
+from gradwire_core.models.kernels import onednn
 
 _THIN_SPAN = 16  # Up to this many inputs under a filter, a loop beats oneDNN at most sizes.
 _LINEAR_ROWS = 32  # With fewer, calling oneDNN costs more than it saves.
@@ -91,10 +91,13 @@ class Convolutions(Block):
         return length >= (self.pool or 1)
 
     def compute(self, x: Tensor) -> Tensor:
+        from gradwire_core.models.kernels import functions  # it loads numba, in half a second
+
         x = x.transpose(1, 2).contiguous()
         head, tail = self._divide()
         for each in head:
-            x = _convolve(_pad(x, each), each)
+            convolve = functions.thin_conv if each.is_thin else _dense_conv
+            x = convolve(_pad(x, each), *each.operands())
         if tail:
             function = functions.pooled_conv if len(tail) == 1 else functions.thin_pooled_conv
             operands = [operand for each in tail for operand in each.operands()]
@@ -123,10 +126,7 @@ def _pad(x: Tensor, filters: Filters) -> Tensor:
     return functional.pad(x, (0, 0, *filters.padding)) if any(filters.padding) else x
 
 
-def _convolve(x: Tensor, filters: Filters) -> Tensor:
-    weight, bias, relu = filters.operands()
-    if filters.is_thin:
-        return functions.thin_conv(x, weight, bias, relu)
+def _dense_conv(x: Tensor, weight: Tensor, bias: Tensor, relu: bool) -> Tensor:
     y = onednn.Convolution(weight, bias)(x)
     # Unlike `relu`, `threshold` saves its input and not its output.
     return functional.threshold(y, 0, 0) if relu else y

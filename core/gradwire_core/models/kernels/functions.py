@@ -11,8 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gradwire_core.models.kernels import onednn, operands, winograd
-from gradwire_core.models.kernels.loader import run_loop
+from gradwire_core.models.kernels import loops, onednn, operands, winograd
 
 # Floats per thread in a chunk's widest activation. Smaller chunks lose more in calls to oneDNN
 # than they gain from the cache.
@@ -25,7 +24,7 @@ class _MaxPool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, size: int) -> Tensor:
         out, winners = _pool_results(x, x.shape[1] // size, x.shape[2])
-        run_loop("pool", x, size, False, out, winners)
+        loops.pool(x, size, False, out, winners)
         ctx.save_for_backward(winners)
         ctx.size, ctx.shape = size, x.shape
         return out
@@ -33,16 +32,16 @@ class _MaxPool(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Gradients:
-        grad_x = grad.new_empty(ctx.shape)
-        run_loop("unpool", grad.contiguous(), *ctx.saved_tensors, ctx.size, grad_x)
-        return grad_x, None
+        (winners,) = ctx.saved_tensors
+        starts = ctx.size * torch.arange(grad.shape[1]).unsqueeze(1)
+        return grad.new_zeros(ctx.shape).scatter_(1, starts + winners.long(), grad), None
 
 
 class _ThinConv(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, relu: bool) -> Tensor:
         out = x.new_empty(len(x), _positions(x.shape[1], weight), len(weight))
-        run_loop("thin_forward", x.flatten(1), *operands.thin(weight, bias, relu), out)
+        loops.thin_forward(x.flatten(1), operands.thin(weight, bias, relu), out)
         ctx.save_for_backward(x, weight, bias)
         ctx.relu = relu
         return out
@@ -51,10 +50,10 @@ class _ThinConv(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Gradients:
         x, weight, bias = ctx.saved_tensors
-        inputs = x.flatten(1), *operands.thin(weight, bias, ctx.relu), grad.contiguous()
+        inputs = x.flatten(1), operands.thin(weight, bias, ctx.relu), grad.contiguous()
         grad_x, grad_flat = _input_gradient(ctx, x)
         gradients, sums = operands.thin_sums(weight)
-        run_loop("thin_backward", *inputs, x.new_empty(grad.shape[1:]), grad_flat, *sums)
+        loops.thin_backward(*inputs, x.new_empty(grad.shape[1:]), grad_flat, sums)
         return grad_x, *gradients, None
 
 
@@ -75,7 +74,7 @@ class _PooledConv(torch.autograd.Function):
         pooled = operands.pooled(weight, ctx.size, winners, grad)
         grad_x, grad_flat = _input_gradient(ctx, x)
         gradients, sums = operands.pooled_sums(weight)
-        run_loop("pooled_backward", x.flatten(1), *pooled, grad_flat, *sums)
+        loops.pooled_backward(x.flatten(1), pooled, grad_flat, sums)
         return grad_x, *gradients, None, None
 
 
@@ -102,7 +101,7 @@ class _ThinPooledConv(torch.autograd.Function):
         def chunks() -> Iterator[Tensor]:
             between = x.new_empty(rows, reach, len(stem_weight))
             for flat in torch.split(x.flatten(1), rows):
-                run_loop("thin_forward", flat, *stem, between)
+                loops.thin_forward(flat, stem, between)
                 yield between[: len(flat)]
 
         out, winners = _pool_results(x, windows, len(weight))
@@ -121,8 +120,7 @@ class _ThinPooledConv(torch.autograd.Function):
         grad_x, grad_flat = _input_gradient(ctx, x)
         stem_gradients, stem_sums = operands.thin_sums(stem_weight)
         gradients, sums = operands.pooled_sums(weight)
-        inputs = x.flatten(1), *stem, *pooled, scratch, scratch.flatten(1)
-        run_loop("thin_pooled_backward", *inputs, grad_flat, *stem_sums, *sums)
+        loops.thin_pooled_backward(x.flatten(1), stem, pooled, scratch, grad_flat, stem_sums, sums)
         return grad_x, *stem_gradients, None, *gradients, None, None
 
 
@@ -149,7 +147,7 @@ def _convolve_and_pool(
     )
     results = zip(torch.split(out, rows), torch.split(winners, rows), strict=True)
     for chunk, result in zip(chunks, results, strict=True):
-        run_loop("pool", convolve(chunk), size, relu, *result)
+        loops.pool(convolve(chunk), size, relu, *result)
 
 
 def _positions(length: int, weight: Tensor) -> int:

@@ -1,36 +1,32 @@
-"""A Conv1d's parameters and gradients, laid out as the tuples that the loops take."""
+"""A Conv1d's parameters and gradients, laid out as the loops take them."""
 
-import torch
 from torch import Tensor
 
-Operands = tuple[Tensor | int, ...]
+from gradwire_core.models.kernels.compiler import array
+from gradwire_core.models.kernels.loops import Pooled, Sums, Thin
+
 WeightAndBias = tuple[Tensor, Tensor]
 
 
-def thin(weight: Tensor, bias: Tensor, relu: bool) -> Operands:
-    """The fields of `native.thin.Thin`."""
+def thin(weight: Tensor, bias: Tensor, relu: bool) -> Thin:
     taps = weight.transpose(0, 2).contiguous().flatten(0, 1)
-    return taps, bias.contiguous(), weight.shape[1], relu
+    return Thin(array(taps), array(bias.contiguous()), weight.shape[1], relu)
 
 
-def pooled(weight: Tensor, size: int, winners: Tensor, grad: Tensor) -> Operands:
-    """The fields of `native.sparse.Pooled`."""
-    filters, channels, _ = weight.shape
+def pooled(weight: Tensor, size: int, winners: Tensor, grad: Tensor) -> Pooled:
     spans = weight.transpose(1, 2).contiguous().flatten(1)
-    grads = grad.new_empty(filters, grad.shape[1] + 1)
-    starts = torch.empty_like(grads, dtype=torch.int32)
-    return spans, channels, size, winners, grad.contiguous(), starts, grads
+    return Pooled(array(spans), weight.shape[1], size, array(winners), array(grad.contiguous()))
 
 
-def thin_sums(weight: Tensor) -> tuple[WeightAndBias, WeightAndBias]:
+def thin_sums(weight: Tensor) -> tuple[WeightAndBias, Sums]:
     """Zero gradients, in the parameters' shapes and as the same memory in the loops' shapes."""
     filters, channels, width = weight.shape
     taps, bias = weight.new_zeros(width, channels, filters), weight.new_zeros(filters)
-    return (taps.transpose(0, 2), bias), (taps.flatten(0, 1), bias)
+    return (taps.transpose(0, 2), bias), Sums(array(taps.flatten(0, 1)), array(bias))
 
 
-def pooled_sums(weight: Tensor) -> tuple[WeightAndBias, WeightAndBias]:
+def pooled_sums(weight: Tensor) -> tuple[WeightAndBias, Sums]:
     """As `thin_sums`."""
     filters, channels, width = weight.shape
     spans, bias = weight.new_zeros(filters, width, channels), weight.new_zeros(filters)
-    return (spans.transpose(1, 2), bias), (spans.flatten(1), bias)
+    return (spans.transpose(1, 2), bias), Sums(array(spans.flatten(1)), array(bias))

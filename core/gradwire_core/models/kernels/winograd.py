@@ -6,8 +6,7 @@ Larger tiles would save more, but lose precision and break ties in a pool.
 import torch
 from torch import Tensor
 
-from gradwire_core.models.kernels import onednn
-from gradwire_core.models.kernels.loader import run_loop
+from gradwire_core.models.kernels import loops, onednn
 
 _MIN_CHANNELS = 64  # With fewer, the transforms cost more than they save.
 
@@ -37,6 +36,6 @@ class Convolution:
 
     def __call__(self, x: Tensor) -> Tensor:
         tiles, y = self._tiles[: len(x)], self._y[: len(x)]
-        run_loop("to_tiles", x, tiles)
-        run_loop("from_tiles", self._multiply(tiles), self._bias, y)
+        loops.to_tiles(x, tiles)
+        loops.from_tiles(self._multiply(tiles), self._bias, y)
         return y
