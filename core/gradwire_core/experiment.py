@@ -6,7 +6,14 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    model_validator,
+)
 
 from gradwire_core import catalog
 from gradwire_core.frameworks import FRAMEWORKS, Framework, Training, node_name
@@ -15,14 +22,20 @@ MAX_NODES = 1024
 MAX_ROUNDS = 100_000
 
 
-def one_of(names: Collection[str]) -> AfterValidator:
-    def check(name: str) -> str:
-        if name in names:
-            return name
-        nearest = "".join(f" (did you mean {n}?)" for n in get_close_matches(name, names, n=1))
-        raise ValueError(f"must be one of {', '.join(names)}{nearest}")
+class OneOf:
+    """The name of an entry in a table."""
 
-    return AfterValidator(check)
+    def __init__(self, names: Collection[str]) -> None:
+        self.names = names
+
+    def __get_pydantic_core_schema__(self, source: type, handler: GetCoreSchemaHandler) -> Any:
+        return handler.generate_schema(Annotated[str, AfterValidator(self._check)])
+
+    def _check(self, name: str) -> str:
+        if name in self.names:
+            return name
+        hint = "".join(f" (did you mean {n}?)" for n in get_close_matches(name, self.names, n=1))
+        raise ValueError(f"must be one of {', '.join(self.names)}{hint}")
 
 
 class Settings(BaseModel):
@@ -35,15 +48,15 @@ class Settings(BaseModel):
 
 
 class DataSettings(Settings):
-    path: Path | None = Field(
-        None, description="A file or a folder of files. None: synthetic flows."
-    )
+    path: Path | None = Field(None, description="A file, folder or glob. If null, synthetic flows.")
     rows: int = Field(12_000, ge=10, le=20_000_000, description="How many synthetic flows to make.")
-    label: str | None = Field(None, description="The column to predict. None: recognise it.")
+    label: str | None = Field(None, description="The column to predict. If null, it is recognised.")
     task: Literal["multiclass", "binary"] = Field(
         "multiclass", description="`binary` tells the benign class from all the others."
     )
-    benign: str | None = Field(None, description="The class that is no attack. None: recognise it.")
+    benign: str | None = Field(
+        None, description="The class that is no attack. If null, it is recognised."
+    )
     keep: tuple[str, ...] = Field((), description="Columns to use although they would be dropped.")
     drop: tuple[str, ...] = Field((), description="Further columns to leave out.")
     sample: float = Field(1, gt=0, le=1, description="The stratified share of the rows to use.")
@@ -61,16 +74,16 @@ class DataSettings(Settings):
         "log", description="`log` is a signed logarithm and then a z-score, for heavy tails."
     )
     oversample: bool = Field(False, description="Repeat training rows until the classes are equal.")
-    partition: Annotated[str, one_of(catalog.PARTITIONS)] = Field(
+    partition: Annotated[str, OneOf(catalog.PARTITIONS)] = Field(
         "iid", description="How the training rows are dealt to the nodes."
     )
     alpha: float = Field(0.3, gt=0, description="The concentration of the `dirichlet` partition.")
 
 
 class ModelSettings(Settings):
-    name: Annotated[str, one_of(catalog.MODELS)] = Field("nids-cnn", description="The network.")
+    name: Annotated[str, OneOf(catalog.MODELS)] = Field("nids-cnn", description="The network.")
     cut: str | None = Field(
-        None, description="The last layer on a node, in split frameworks. None: its paper's."
+        None, description="The last layer on a node, in split frameworks. If null, its paper's."
     )
     kernels: Literal["tuned", "plain"] = Field(
         "tuned", description="`plain` runs the ordinary torch modules on the CPU too."
@@ -88,7 +101,7 @@ class TrainSettings(Settings):
     optimizer: Literal["adam", "sgd"] = Field("adam", description="`sgd` has no momentum.")
     l2: float = Field(0, ge=0, description="λ of a penalty λ·Σw² on the weights, biases aside.")
     reset_optimizer: bool | None = Field(
-        None, description="Start Adam afresh with each global model. None: only in `federated`."
+        None, description="Start Adam afresh with each global model. If null, only in `federated`."
     )
     patience: int | None = Field(
         None,
@@ -98,7 +111,7 @@ class TrainSettings(Settings):
 
 
 class AggregationSettings(Settings):
-    algorithm: Annotated[str, one_of(catalog.ALGORITHMS)] = Field(
+    algorithm: Annotated[str, OneOf(catalog.ALGORITHMS)] = Field(
         "fedavg", description="How the aggregation server and its clients agree."
     )
     every: int = Field(1, ge=1, description="Average every so many rounds, and in the last.")
@@ -112,13 +125,13 @@ class AggregationSettings(Settings):
 
 
 class TopologySettings(Settings):
-    kind: Annotated[str, one_of(catalog.TOPOLOGIES)] = Field(
+    kind: Annotated[str, OneOf(catalog.TOPOLOGIES)] = Field(
         "ring", description="The peers' graph. `dynamic` is `random`, redrawn every round."
     )
     degree: int | None = Field(
         None,
         ge=1,
-        description="Neighbours in `random`, `dynamic` and `small-world`. None: 4, if they fit.",
+        description="Neighbours in `random`, `dynamic` and `small-world`. If null, up to 4.",
     )
     rewire: float = Field(0.2, ge=0, le=1, description="The share of `small-world` edges moved.")
     edges: tuple[tuple[int, int], ...] = Field(
@@ -174,7 +187,7 @@ class ThreadSettings(Settings):
 
 
 class Experiment(Settings):
-    framework: Annotated[str, one_of(FRAMEWORKS)] = Field(
+    framework: Annotated[str, OneOf(FRAMEWORKS)] = Field(
         "federated", description="How the nodes train and agree."
     )
     nodes: int = Field(8, ge=1, le=MAX_NODES, description="How many nodes share the rows.")

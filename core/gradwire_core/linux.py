@@ -42,10 +42,13 @@ def copies_of_sockets(except_inodes: set[int]) -> Iterator[tuple[int, socket.soc
                 yield os.fstat(copy.fileno()).st_ino, copy
 
 
-def keep_freed_memory() -> None:
-    """Have glibc reuse large blocks, or every big temporary costs an mmap and its page faults."""
+def keep_freed_memory(largest: int = 32 << 20) -> None:
+    """Have glibc reuse large blocks, or every big temporary costs an mmap and its page faults.
+
+    The default is the most that it accepts.
+    """
     if AVAILABLE and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it accepts
+        mallopt(_M_MMAP_THRESHOLD, largest)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
         mallopt(_M_ARENA_MAX, 1)  # tensors are allocated in one thread and freed in another
 

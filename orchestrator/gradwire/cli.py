@@ -1,5 +1,7 @@
 """The command line. It translates arguments and exit statuses; `gradwire.api` does the work."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -79,4 +81,7 @@ def _exit_status() -> Iterator[None]:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Loading torch makes a million lasting objects. Going over them, then and at exit, takes 0.5 s.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="gradwire")

@@ -4,7 +4,7 @@ from gradwire_core.frameworks import node_index
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.local import Tally
 from gradwire_core.node.role import Assignment
-from gradwire_core.node.split import train_round
+from gradwire_core.node.split import Trainer
 from gradwire_core.tensors import Tensors, layout_of
 from gradwire_peer.neighbourhood import Neighbourhood
 from gradwire_proto.control_pb2 import Exchange, Round
@@ -14,12 +14,13 @@ from gradwire_proto.training_pb2 import Weights
 class MixingPeer:
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
-        self._training = assignment.local_training()
+        self._trainer = Trainer(assignment)
+        self._training = self._trainer.local
         self._neighbourhood = Neighbourhood(assignment, layout_of(self.model()))
 
     def play(self, order: Round) -> Tally:
         self._training.begin_round(order.number)
-        train_round(self._assignment, self._training, order.number)
+        self._trainer.train_round(order.number)
         for number, exchange in enumerate(order.exchanges):
             self._mix(Weights(round=order.number, exchange=number), exchange)
         return self._training.tally

@@ -1,7 +1,8 @@
 """The split back-end server: finishes each batch's forward pass, and returns its gradient."""
 
+import threading
 from collections.abc import Iterator
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from gradwire_core.learning.learner import Learner
 from gradwire_core.learning.local import Tally, steps_per_round
 from gradwire_core.learning.loss import mean_loss
 from gradwire_core.node.role import Assignment
-from gradwire_core.node.split import SERVICE, batch_layout
+from gradwire_core.node.split import SERVICE, batch_layout, batches_in_flight
 from gradwire_core.seeds import derive_seed
 from gradwire_core.tensors import Layout, Tensors
 from gradwire_core.wire.frames import MalformedError, pack
@@ -36,13 +37,20 @@ class Backend:
         kind = BackEndPerNode if experiment.has_backend_per_node else SharedBackEnd
         self._back_end = kind(assignment.network.back, experiment)
         self._batches: Inbox[Batch] = Inbox()
+        self._in_flight = batches_in_flight(experiment, self._smashed_row)
+        self._invitations = [threading.Semaphore(0) for _ in assignment.node_names]
+        self._uninvited: Iterator[int] = iter([])
         assignment.endpoint.listen(SERVICE, {"Train": self._train}, assignment.node_names)
 
     def play(self, order: Round) -> Tally:
         torch.manual_seed(derive_seed(self._experiment.seed, "back-end dropout", order.number))
         learners = {member.node: self._back_end.learner_for(member) for member in order.members}
         tally = Tally()
-        for node in self._turns(order):
+        turns = self._turns(order)
+        if self._in_flight:
+            self._uninvited = iter(turns)
+            self._invite(self._in_flight)
+        for node in turns:
             _step(learners[node], self._batches.take((order.number, node)), tally)
         self._back_end.end_round(order.members, order.average)
         return tally
@@ -58,13 +66,23 @@ class Backend:
             return list(chain(*turns))
         return [node for node in chain(*zip_longest(*turns)) if node is not None]
 
+    def _invite(self, count: int) -> None:
+        for node in islice(self._uninvited, count):
+            self._invitations[node].release()
+
     def _train(self, call: Served) -> Iterator[bytes]:
+        node = node_index(call.other)
         answers: SimpleQueue[Tensor] = SimpleQueue()
         while True:
+            if self._in_flight:
+                call.receive(Activations)
+                self._invitations[node].acquire()
+                yield from pack(Gradients())
             header, tensors = call.receive(Activations, self._expected)
-            self._batches.put((header.round, node_index(call.other)), Batch(tensors, answers))
-            del tensors  # or it would be held while the next batch is received
+            self._batches.put((header.round, node), Batch(tensors, answers))
+            del header, tensors  # or they would be held until this node's next batch has come
             yield from pack(Gradients(), {"gradients": answers.get()})
+            self._invite(1)
 
     def _expected(self, header: Activations) -> Layout:
         if not 0 < header.rows <= self._experiment.train.batch_size:

@@ -34,7 +34,8 @@ class Bench:
         order = random_stream(0, "batches", node, plan.number).permutation(self.job.shards[node])
         data = self.job.dataset
         pairs = torch.tensor(data.features[order]), torch.tensor(data.labels[order])
-        return list(zip(pairs[0].split(32), pairs[1].split(32), strict=True))
+        size = self.job.experiment.train.batch_size
+        return list(zip(pairs[0].split(size), pairs[1].split(size), strict=True))
 
     def step(self, weights, batch, correction=lambda name, weight: 0):
         leaves = {name: weight.detach().requires_grad_() for name, weight in weights.items()}
@@ -167,6 +168,22 @@ def test_gossip_merging_by_age(train):
                     models[node] = bench.step(models[node], batches[index])
                     ages[node] += len(batches[index][1])
     assert_ends_with(run, models)
+
+
+@pytest.mark.parametrize("framework", ["split", "splitfed"])
+def test_a_crowded_back_end_invites_batches_in_the_same_order(train, framework):
+    """At this batch size, the back end has room for two of the four nodes at a time."""
+    run = train(SETTINGS, "train.batch_size=4096", framework=framework)
+    bench = Bench(run)
+    front, back = halves(bench.initial)
+    fronts = [front] * 4
+    for plan in bench.plans:
+        bench.split_round(fronts, back, plan)
+        if framework == "splitfed":
+            fronts = [
+                mean([fronts[n] for n in plan.active], [bench.rows[n] for n in plan.active])
+            ] * 4
+    assert_ends_with(run, [front | back for front in fronts[: 4 if framework == "split" else 1]])
 
 
 @pytest.mark.parametrize("cut", ["projection", "conv1", "conv2", "pool", "dense1", "dense2"])

@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 import gradwire
+from gradwire.launch.local import SUPERVISE
 from support import (
     SMALL,
     command,
@@ -68,19 +69,19 @@ def test_nobody_outlives_a_killed_orchestrator_and_supervisor(running, tmp_path)
     assert wait_until(lambda: is_gone(node))
 
 
-def test_everything_listens_on_loopback_and_no_command_line_holds_more_than_a_module(running):
+def test_everything_listens_on_loopback_and_no_command_line_holds_a_secret(running):
     family = [running, *running.children(recursive=True)]
     sockets = [socket for process in family for socket in process.net_connections()]
     listening = [socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN]
     assert len(listening) == 3
     assert {address.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
-    assert {process.cmdline()[-1] for process in family[1:]} == {"gradwire.launch.supervisor"}
+    assert {process.cmdline()[-1] for process in family[1:]} == {SUPERVISE}
 
 
 def test_a_participant_that_dies_before_it_dials_ends_the_run(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, sys\n"
-        "if 'gradwire.launch.supervisor' in sys.orig_argv:\n"
+        "if 'supervisor' in sys.orig_argv[-1]:\n"
         "    os.register_at_fork(after_in_child=lambda: os._exit(3))\n"
     )
     done = command(

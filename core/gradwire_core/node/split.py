@@ -1,23 +1,26 @@
 """A node's side of split training: the back end stands in for the loss function."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from gradwire_core import linux
+from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import BACKEND
-from gradwire_core.learning.local import LocalTraining, Objective
+from gradwire_core.learning.local import Rows
 from gradwire_core.learning.loss import mean_loss
 from gradwire_core.node.role import Assignment
-from gradwire_core.tensors import Layout, Spec
+from gradwire_core.tensors import Layout, Spec, size_in_bytes
 from gradwire_core.wire.streams import Call
 from gradwire_proto import training_pb2
 from gradwire_proto.training_pb2 import Activations, Gradients
 
 SERVICE = training_pb2.DESCRIPTOR.services_by_name["Backend"]
+
+IN_FLIGHT_BYTES = 128 << 20  # of activations: 8 batches of nids-cnn
 
 
 def batch_layout(smashed_row: Spec, rows: int) -> Layout:
@@ -27,19 +30,40 @@ def batch_layout(smashed_row: Spec, rows: int) -> Layout:
     }
 
 
-def train_round(assignment: Assignment, training: LocalTraining, round_number: int) -> None:
+def batches_in_flight(experiment: Experiment, smashed_row: Spec) -> int | None:
+    """How many the back end invites at a time. None if every node may send when it is ready."""
+    fit = IN_FLIGHT_BYTES // size_in_bytes(batch_layout(smashed_row, experiment.train.batch_size))
+    return max(fit, 2) if fit < experiment.node_count else None
+
+
+class Trainer:
     """A node's whole work of one round, alone or with the back end."""
-    with _objective(assignment, round_number) as objective:
-        training.train(training.batches(), objective)
+
+    def __init__(self, assignment: Assignment) -> None:
+        self._endpoint = assignment.endpoint
+        experiment, network = assignment.experiment, assignment.network
+        self._is_split = experiment.parts.is_split
+        self._is_crowded = self._is_split and batches_in_flight(experiment, network.smashed_row())
+        if self._is_crowded:  # most nodes are waiting, and should not each sit on a batch's memory
+            linux.keep_freed_memory(largest=4 << 20)
+        self.local = assignment.local_training()
+
+    def train_round(self, number: int) -> None:
+        batches = self.local.batches()
+        if not self._is_split:
+            self.local.train(batches, mean_loss)
+            return
+        with self._endpoint.call(BACKEND, SERVICE, "Train") as backend:
+            if self._is_crowded:
+                batches = _when_invited(batches, backend, number)
+            self.local.train(batches, partial(_RemoteLoss.apply, backend, number))
 
 
-@contextmanager
-def _objective(assignment: Assignment, round_number: int) -> Iterator[Objective]:
-    if assignment.experiment.parts.is_split:
-        with assignment.endpoint.call(BACKEND, SERVICE, "Train") as backend:
-            yield partial(_RemoteLoss.apply, backend, round_number)
-    else:
-        yield mean_loss
+def _when_invited(batches: Iterator[Rows], backend: Call, round_number: int) -> Iterator[Rows]:
+    for batch in batches:
+        backend.send(Activations(round=round_number))
+        backend.receive(Gradients)
+        yield batch
 
 
 class _RemoteLoss(torch.autograd.Function):

@@ -12,12 +12,17 @@ from typing import Any, Self
 from gradwire_core import linux
 from gradwire_core.errors import RunError
 
+# Collecting garbage while torch and numba load would add a third to their import time.
+SUPERVISE = "import gc; gc.disable(); from gradwire.launch.supervisor import main; main()"
 ENVIRONMENT = {
     # No thread pool may exist before a fork. Each participant then sets its own thread count.
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "GRPC_ENABLE_FORK_SUPPORT": "0",  # the supervisor makes no gRPC object
+    "THP_MEM_ALLOC_ENABLE": "1",  # torch asks for huge pages: far fewer faults for large tensors
+    # glibc would cache the slivers beside aligned blocks, and so keep freed tensors from merging.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # repeatable matrix products on CUDA
 }
 
@@ -28,7 +33,7 @@ class LocalLauncher:
         self._has_started = False
         self._supervisor = subprocess.Popen(
             # -P keeps a user's own random.py or torch.py in the working folder out of it.
-            [sys.executable, "-P", "-m", "gradwire.launch.supervisor"],
+            [sys.executable, "-P", "-c", SUPERVISE],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -54,6 +54,7 @@ def main() -> None:
     multiprocessing.set_start_method("fork" if linux.AVAILABLE else "spawn")
     kernels.warm_up()
     gc.freeze()  # or each child's collector would touch, and so copy, the shared pages
+    gc.enable()
     supervisor = Supervisor()
     try:
         with suppress(BrokenPipeError):
@@ -63,7 +64,3 @@ def main() -> None:
     finally:
         supervisor.stop()
     os._exit(0)  # unloading torch in good order takes a quarter of a second
-
-
-if __name__ == "__main__":
-    main()

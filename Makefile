@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test bench proto settings
+
+demo: .venv/gradwire  ## compare the six frameworks on synthetic flows
+	$(BIN)/gradwire compare
+
+test: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+bench: .venv/bench  ## about half an hour; PARTS="versus_flower scaling" runs only those
+	$(BIN)/python benchmarks/run_all.py $(PARTS)
+
+proto: .venv/dev  ## after a change to a .proto file
+	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=proto --pyi_out=proto proto/*/*.proto
+
+settings: .venv/dev  ## after a change to the settings
+	$(BIN)/python docs/settings_page.py > docs/settings.md
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/gradwire: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/dev .venv/bench: .venv/%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	@touch $@

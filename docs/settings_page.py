@@ -1,0 +1,62 @@
+"""Print docs/settings.md from the schema."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from gradwire_core.experiment import Experiment, OneOf, Settings
+
+INTRODUCTION = """\
+# Settings
+
+<!-- Written by `make settings`. Change the schema, not this page. -->
+
+An experiment is a YAML file of these settings, or a packaged one: `nids` or `beamforming`.
+
+```yaml
+framework: splitfed
+rounds: 100
+data: {path: Combined.csv, partition: dirichlet}
+aggregation: {every: 5}
+per_framework:
+  federated: {train: {local_epochs: 10}, aggregation: {every: 1}}
+```
+
+`key=value` on the command line overrides a setting by its dotted name. The command line wins over
+`per_framework`, which wins over the rest of the file. `null` unsets a value, and lists are written
+`[a, b]`. A relative `data.path` starts from the file's folder, or from the working folder when it
+is an override.
+
+An unknown key or an impossible value ends the command with status 2. An override that the chosen
+framework does not use is pointed out before the run starts.
+
+| setting | default | allowed | meaning |
+|---|---|---|---|"""
+
+BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+
+
+def rows(settings: Settings, prefix: str = "") -> Iterator[str]:
+    for name, field in type(settings).model_fields.items():
+        default = getattr(settings, name)
+        if isinstance(default, Settings):
+            yield from rows(default, f"{name}.")
+        else:
+            shown = json.dumps(default).strip('"')
+            yield f"| `{prefix}{name}` | `{shown}` | {allowed(field)} | {field.description} |"
+
+
+def allowed(field: FieldInfo) -> str:
+    names = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    bounds = []
+    for rule in field.metadata:
+        names += tuple(rule.names) if isinstance(rule, OneOf) else ()
+        bounds += [
+            f"{sign} {getattr(rule, key)}" for key, sign in BOUNDS.items() if hasattr(rule, key)
+        ]
+    return ", ".join([*(f"`{name}`" for name in names), *bounds])
+
+
+print(INTRODUCTION, *rows(Experiment()), sep="\n")
