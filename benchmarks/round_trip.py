@@ -51,7 +51,8 @@ def through_gradwire() -> float:
         call.receive(Gradients, lambda _: LAYOUT)
 
     endpoint = Endpoint(Credentials("node-0", "secret"))
-    with server_process(serve_tensors) as endpoint.addresses["backend"]:
+    with server_process(serve_tensors) as address:
+        endpoint.addresses["backend"] = address
         with endpoint.call("backend", SERVICE, "Train") as call:
             return milliseconds(round_trip)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from harness import Settings, Watched, alternate, gradwire_run, scratch, table, watch
 
-SIZES = {"light": (256, 31), "heavy": (4096, 6)}  # rows per client, and rounds
+SIZES = {"light": (256, 21), "heavy": (4096, 4)}  # rows per client, and rounds
 QUIET = {"FLWR_TELEMETRY_ENABLED": "0", "FLWR_DISABLE_UPDATE_CHECK": "1", "OMP_NUM_THREADS": "1"}
 # What gradwire's participants ask of glibc.
 ALLOCATOR = {
