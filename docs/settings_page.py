@@ -13,7 +13,7 @@ INTRODUCTION = """\
 
 <!-- Written by `make settings`. Change the schema, not this page. -->
 
-An experiment is a YAML file of these settings, or a packaged one: `nids` or `beamforming`.
+An experiment is a YAML file of these settings, or a packaged one: `nids`, `beamforming` or `edge`.
 
 ```yaml
 framework: splitfed

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    ByteSize,
     ConfigDict,
     Field,
     GetCoreSchemaHandler,
@@ -186,6 +187,27 @@ class ThreadSettings(Settings):
     evaluation: int = Field(1, ge=1, le=256, description="Threads that score the models.")
 
 
+Cores = Annotated[float, Field(ge=0.01)]
+Memory = Annotated[ByteSize, Field(ge=256 << 20)]  # torch does not load in less
+
+
+class LimitSettings(Settings):
+    cpus: Cores | tuple[Cores, ...] | None = Field(
+        None, description="In containers, each node's share of cores, or a list with one per node."
+    )
+    memory: Memory | tuple[Memory, ...] | None = Field(
+        None, description="Likewise its memory, such as `512MiB`."
+    )
+
+    def of_node(self, node: int) -> tuple[float | None, int | None]:
+        """Cores and bytes."""
+        cpus, memory = self.cpus, self.memory
+        return (
+            cpus[node] if isinstance(cpus, tuple) else cpus,
+            memory[node] if isinstance(memory, tuple) else memory,
+        )
+
+
 class Experiment(Settings):
     framework: Annotated[str, OneOf(FRAMEWORKS)] = Field(
         "federated", description="How the nodes train and agree."
@@ -203,6 +225,7 @@ class Experiment(Settings):
     evaluation: EvaluationSettings = EvaluationSettings()
     device: DeviceSettings = DeviceSettings()
     threads: ThreadSettings = ThreadSettings()
+    limits: LimitSettings = LimitSettings()
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
@@ -215,6 +238,9 @@ class Experiment(Settings):
             raise ValueError("gossip.token_capacity must be at least gossip.token_threshold")
         if self.topology.edges and self.topology.kind != "edges":
             raise ValueError(f"topology.edges needs topology.kind=edges, not {self.topology.kind}")
+        for name, limit in self.limits:
+            if isinstance(limit, tuple) and len(limit) != self.nodes:
+                raise ValueError(f"limits.{name} lists {len(limit)} values for {self.nodes} nodes")
         return self
 
     @property

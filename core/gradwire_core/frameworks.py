@@ -6,6 +6,7 @@ from enum import Enum, auto
 AGGREGATOR = "aggregator"
 BACKEND = "backend"
 COORDINATOR = "coordinator"
+SERVERS = (AGGREGATOR, BACKEND)
 
 
 def node_name(index: int) -> str:

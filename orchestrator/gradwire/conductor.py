@@ -1,101 +1,156 @@
 """One run, from launching its participants to its summary."""
 
-import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 
-from gradwire import orders
-from gradwire.coordinator import Coordinator
+from gradwire.control import orders
+from gradwire.control.coordinator import Coordinator
+from gradwire.control.lobby import Applicant
 from gradwire.display import Display
 from gradwire.evaluation import Evaluator, check_finite
-from gradwire.job import Job
+from gradwire.job import Job, Sites
 from gradwire.launch.launcher import Launcher
+from gradwire.monitor import Monitor
+from gradwire.results import folders
 from gradwire.results.recorder import Recorder, RoundOutcome
+from gradwire_core import linux
 from gradwire_core.errors import RunError
+from gradwire_core.experiment import Experiment
 from gradwire_core.learning.schedule import RoundPlan, plan_rounds
 
-
-def conduct(job: Job, launcher: Launcher, folder: Path, display: Display) -> None:
-    """However the run ends, its folder says so. A RunError ends only this run."""
-    recorder, evaluator = Recorder(job, folder), Evaluator(job)
-    secret, names = secrets.token_urlsafe(32), job.experiment.participants
-    coordinator = Coordinator(names, secret, launcher.exited)
-    status, error, test = "failed", None, []
-    try:
-        with _torch_threads(job.experiment.threads.evaluation), display.rounds(job.experiment):
-            with ExitStack() as cleanup:
-                scorer = cleanup.enter_context(ThreadPoolExecutor(1))
-                cleanup.enter_context(coordinator)
-                cleanup.callback(launcher.stop)
-                launcher.start(names, coordinator.address, secret, recorder.logs)
-                _assemble(job, coordinator)
-                _train(job, coordinator, evaluator, recorder, display, scorer)
-            test = evaluator.test()
-        status = "completed"
-    except RunError as failure:
-        error = str(failure)
-    except BaseException as other:
-        is_interrupt = isinstance(other, KeyboardInterrupt)
-        status, error = ("interrupted", None) if is_interrupt else ("failed", repr(other))
-        raise
-    finally:
-        recorder.finish(status, error, evaluator, test, coordinator.control_bytes())
+Participants = Mapping[str, Applicant]
 
 
-def _assemble(job: Job, coordinator: Coordinator) -> None:
-    coordinator.ask(orders.welcome(job))
-    ready = coordinator.ask(orders.start(job))
-    coordinator.ask(orders.roster({name: answer.report.address for name, answer in ready.items()}))
+@dataclass(frozen=True)
+class Stage:
+    """What serves one run after another."""
+
+    launcher: Launcher
+    display: Display
+    monitor: Monitor
+
+    def conduct(
+        self,
+        experiment: Experiment,
+        job_for: Callable[[Participants], Job],
+        folder: Path,
+        own_files: bool | None = False,
+    ) -> None:
+        """Once all have joined, the folder says how the run ended, and no RunError is raised."""
+        error: str | None = "the run was called off"
+        self.monitor.begin(experiment)
+        linux.allow_many_sockets()
+        with folders.released_unless_used(folder) as logs:
+            coordinator = Coordinator(experiment, self.launcher, own_files)
+            try:
+                self.launcher.start(experiment, coordinator.address, logs)
+                is_open = self.launcher.venue.is_open
+                participants = coordinator.gather(
+                    self.display.lobby if is_open else lambda *_: None
+                )
+                error = _Run(self, job_for(participants), participants, coordinator, folder).play()
+                self.monitor.linger()
+            finally:
+                try:
+                    coordinator.dismiss(error)
+                finally:
+                    self.launcher.stop()
 
 
-def _train(
-    job: Job,
-    coordinator: Coordinator,
-    evaluator: Evaluator,
-    recorder: Recorder,
-    display: Display,
-    scorer: ThreadPoolExecutor,
-) -> None:
-    """Each round is scored while the next one trains, unless its score may end the run."""
+class _Run:
+    def __init__(
+        self,
+        stage: Stage,
+        job: Job,
+        participants: Participants,
+        coordinator: Coordinator,
+        folder: Path,
+    ) -> None:
+        self._stage, self._job, self._participants = stage, job, participants
+        self._coordinator = coordinator
+        self._evaluator = Evaluator(job, coordinator)
+        self._recorder = Recorder(job, folder, participants)
 
-    def score_and_record(outcome: RoundOutcome) -> None:
-        number, layers = outcome.plan.number, outcome.layers
-        validation = evaluator.validate(number, layers) if layers else []
-        display.round_ended(recorder.add_round(outcome, validation))
+    def play(self) -> str | None:
+        """Returns the cause of a failure."""
+        experiment, status, error, test = self._job.experiment, "failed", None, []
+        try:
+            with (
+                _torch_threads(experiment.threads.evaluation),
+                self._stage.display.rounds(experiment),
+            ):
+                self._assemble()
+                with ThreadPoolExecutor(1) as scorer:
+                    self._train(scorer)
+                test = self._evaluator.test()
+            status = "completed"
+        except RunError as failure:
+            error = str(failure)
+        except BaseException as other:
+            is_interrupt = isinstance(other, KeyboardInterrupt)
+            status, error = ("interrupted", None) if is_interrupt else ("failed", repr(other))
+            raise
+        finally:
+            control_bytes = self._coordinator.control_bytes()
+            summary = self._recorder.finish(
+                status, error, self._evaluator.kept, test, control_bytes
+            )
+            self._stage.monitor.scored("test", summary)
+        return error
 
-    scoring: Future[None] = scorer.submit(lambda: None)
-    for plan in plan_rounds(job.experiment):
-        outcome = _play(job, coordinator, plan, evaluator.holders(plan))
-        scoring.result()
-        may_stop = outcome.layers and evaluator.is_out_of_patience(plan.number)
-        scoring = scorer.submit(score_and_record, outcome)
-        if may_stop:
+    def _assemble(self) -> None:
+        ask, venue = self._coordinator.ask, self._stage.launcher.venue
+        ask(orders.welcome(self._job, self._participants, venue))
+        ready = ask(orders.start(self._job))
+        ask(orders.roster(ready, self._participants, venue))
+        self._stage.monitor.find(self._participants)
+
+    def _train(self, scorer: ThreadPoolExecutor) -> None:
+        """Each round is scored while the next one trains, unless its score may end the run."""
+        evaluator = self._evaluator
+        scoring: Future[None] = scorer.submit(lambda: None)
+        for plan in plan_rounds(self._job.experiment):
+            outcome = self._play_round(plan)
             scoring.result()
-            if evaluator.is_out_of_patience(plan.number):
+            may_stop = outcome.layers and evaluator.is_out_of_patience(plan.number)
+            if may_stop or isinstance(self._job.rows, Sites):  # sites score their own rows
+                self._record(outcome)
+            else:
+                scoring = scorer.submit(self._record, outcome)
+            if may_stop and evaluator.is_out_of_patience(plan.number):
                 break
-    scoring.result()
+        scoring.result()
 
+    def _play_round(self, plan: RoundPlan) -> RoundOutcome:
+        started, relayed = time.perf_counter(), self._stage.monitor.relayed
+        played = self._coordinator.ask(orders.play(self._job, plan))
+        work = {name: answer.report.work for name, answer in played.items()}
+        for name, done in work.items():
+            check_finite(done.loss_sum, name, plan.number)
+        # Only now has everything arrived everywhere, so the counters are read in a second step.
+        holders = self._evaluator.holders(plan)
+        inspected = self._coordinator.ask(orders.inspect(self._job, played, holders, relayed))
+        relayed.update({name: inspected[name].report.metrics for name in relayed})
+        return RoundOutcome(
+            plan=plan,
+            seconds=time.perf_counter() - started,
+            work=work,
+            links={name: answer.report.links for name, answer in inspected.items()},
+            layers={name: inspected[name].tensors for name in holders},
+        )
 
-def _play(job: Job, coordinator: Coordinator, plan: RoundPlan, holders: list[str]) -> RoundOutcome:
-    started = time.perf_counter()
-    played = coordinator.ask(orders.play(job, plan))
-    work = {name: answer.report.work for name, answer in played.items()}
-    for name, done in work.items():
-        check_finite(done.loss_sum, name, plan.number)
-    # Only now has everything arrived everywhere, so the counters are read in a second step.
-    inspected = coordinator.ask(orders.inspect(job, played, holders))
-    return RoundOutcome(
-        plan=plan,
-        seconds=time.perf_counter() - started,
-        work=work,
-        links={name: answer.report.links for name, answer in inspected.items()},
-        layers={name: inspected[name].tensors for name in holders},
-    )
+    def _record(self, outcome: RoundOutcome) -> None:
+        number, layers = outcome.plan.number, outcome.layers
+        validation = self._evaluator.validate(number, layers) if layers else []
+        row = self._recorder.add_round(outcome, validation)
+        self._stage.display.round_ended(row)
+        self._stage.monitor.round_ended(row)
 
 
 @contextmanager

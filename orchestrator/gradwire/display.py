@@ -29,8 +29,16 @@ class Display:
             self._console.width = 200
 
     def announce(self, jobs: Sequence["Job"], notes: Sequence[str], folder: Path) -> None:
+        self.describe(jobs)
+        self._say(*notes, f"Writing to {_near(folder)}", "")
+
+    def describe(self, jobs: Sequence["Job"]) -> None:
         self._say(*dict.fromkeys(line for job in jobs for line in _describe_data(job)))
-        self._say(*map(_describe_run, jobs), *notes, f"Writing to {_near(folder)}", "")
+        self._say(*map(_describe_run, jobs))
+
+    def lobby(self, event: str, awaited: list[str]) -> None:
+        others = f" and {len(awaited) - 8} more" if awaited[8:] else ""
+        self._say(f"{event}. Waiting for {', '.join(awaited[:8]) or 'nobody'}{others}")
 
     @contextmanager
     def rounds(self, experiment: Experiment) -> Iterator[None]:
@@ -85,18 +93,18 @@ class Display:
 
 
 def _describe_data(job: "Job") -> Iterator[str]:
-    dataset, read = job.dataset, job.dataset.description
+    read = job.description
     known_as = f" as {read.recognised_as}" if read.recognised_as else ""
     yield (
         f"Read {read.source}{known_as}: {read.rows_read:,} rows, {job.network.features} features, "
-        f'{len(dataset.classes)} classes of "{read.label}"'
+        f'{len(job.classes)} classes of "{read.label}"'
     )
     yield from (f'  dropped the column "{c}": {why}' for c, why in read.dropped_columns.items())
     yield from (f"  dropped {count:,} rows: {why}" for why, count in read.dropped_rows.items())
     yield from (f"  {note}" for note in read.notes)
     yield (
-        f"  {len(dataset.train):,} rows to train, {len(dataset.validation):,} to validate, "
-        f"{len(dataset.test):,} to test"
+        f"  {sum(job.shard_rows):,} rows to train, {job.counts.validation.sum():,} to validate, "
+        f"{job.counts.test.sum():,} to test"
     )
 
 

@@ -1,26 +1,33 @@
 """Which models a framework has after a round, how they score, and which are kept."""
 
 import math
-from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import reduce
+from operator import add
 from statistics import fmean
 
-from torch import nn
-
-from gradwire.job import Job
+from gradwire.control import orders
+from gradwire.control.coordinator import Coordinator
+from gradwire.job import Dealt, Job
 from gradwire_core.errors import RunError
-from gradwire_core.frameworks import AGGREGATOR, BACKEND, Agreement, node_index, node_name
+from gradwire_core.frameworks import (
+    AGGREGATOR,
+    BACKEND,
+    COORDINATOR,
+    Agreement,
+    node_index,
+    node_name,
+)
 from gradwire_core.learning.averaging import weighted_mean
-from gradwire_core.learning.learner import executable
-from gradwire_core.learning.local import Rows
 from gradwire_core.learning.metrics import Score
 from gradwire_core.learning.schedule import RoundPlan
-from gradwire_core.learning.scoring import score
+from gradwire_core.learning.scoring import Scorer
 from gradwire_core.seeds import random_stream
 from gradwire_core.tensors import Tensors
 
 GLOBAL = "global"
+
+BySite = dict[str, Score]
 
 
 @dataclass
@@ -45,18 +52,10 @@ class Snapshot:
 
 
 class Evaluator:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, coordinator: Coordinator) -> None:
         self.kept: Snapshot | None = None
-        self._job, self._experiment = job, job.experiment
-        self._layers = deepcopy(job.network.whole)
-
-    @cached_property
-    def _model(self) -> nn.Module:
-        return executable(self._layers, self._experiment, "cpu")
-
-    @property
-    def kernels(self) -> str:
-        return "plain" if self._model is self._layers else "tuned"
+        self._job, self._experiment, self._coordinator = job, job.experiment, coordinator
+        self._scorer = Scorer(job.network, job.experiment)
 
     def holders(self, plan: RoundPlan) -> list[str]:
         """Whose layers are needed after this round."""
@@ -79,7 +78,9 @@ class Evaluator:
         snapshot = Snapshot(number, self._assemble(layers))
         is_wanted = self._experiment.evaluation.every > 0
         if is_wanted or len(snapshot.models) > 1:  # to choose among several
-            snapshot.validation = self._score(snapshot, self._job.dataset.validation)
+            snapshot.validation = {
+                name: pooled(self._assess(snapshot, name, "validation")) for name in snapshot.models
+            }
         if not (self.kept and self._experiment.train.patience) or snapshot.loss < self.kept.loss:
             self.kept = snapshot
         return list(snapshot.validation.values()) if is_wanted else []
@@ -88,9 +89,10 @@ class Evaluator:
         patience = self._experiment.train.patience
         return bool(patience and self.kept and number - self.kept.round >= patience)
 
-    def test(self) -> list[Score]:
+    def test(self) -> list[BySite]:
+        """A score for each final model."""
         assert self.kept
-        return list(self._score(self.kept, self._job.dataset.test).values())
+        return [self._assess(self.kept, name, "test") for name in self.kept.models]
 
     def _assemble(self, layers: dict[str, Tensors]) -> dict[str, Tensors]:
         fronts = {name: front for name, front in layers.items() if name != BACKEND}
@@ -98,17 +100,28 @@ class Evaluator:
             fronts = {GLOBAL: fronts[AGGREGATOR]}
         elif self._experiment.parts.agreement is Agreement.SERVER:
             # What averaging would give now. It is only scored, never handed out.
-            rows = [len(self._job.shards[node_index(name)]) for name in fronts]
+            rows = [self._job.shard_rows[node_index(name)] for name in fronts]
             fronts = {GLOBAL: weighted_mean(list(fronts.values()), rows)}
         return {name: front | layers.get(BACKEND, {}) for name, front in fronts.items()}
 
-    def _score(self, snapshot: Snapshot, rows: Rows) -> dict[str, Score]:
-        scores = {}
-        for name, state in snapshot.models.items():
-            self._layers.load_state_dict(state)
-            scores[name] = score(self._model, self._job.dataset, rows)
-            check_finite(scores[name].loss, f"the {name} model", snapshot.round)
+    def _assess(self, snapshot: Snapshot, name: str, part: str) -> BySite:
+        """Held-out rows are scored where they lie."""
+        rows, weights = self._job.rows, snapshot.models[name]
+        if isinstance(rows, Dealt):
+            held_out = rows.dataset.part(getattr(rows.dataset, part))
+            scores = {COORDINATOR: self._scorer.score(weights, held_out)}
+        else:
+            answers = self._coordinator.ask(orders.assess(self._job, weights, part))
+            scores = {
+                site: Score(tensors["confusion"].numpy(), report.loss_sum)
+                for site, (report, tensors) in answers.items()
+            }
+        check_finite(pooled(scores).loss, f"the {name} model", snapshot.round)
         return scores
+
+
+def pooled(scores: BySite) -> Score:
+    return reduce(add, scores.values())
 
 
 def check_finite(loss: float, subject: str, number: int) -> None:

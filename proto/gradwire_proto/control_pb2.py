@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from gradwire_proto import tensor_pb2 as gradwire__proto_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cgradwire_proto/control.proto\x12\x08gradwire\x1a\x1bgradwire_proto/tensor.proto\"\xf5\x01\n\x05Order\x12$\n\x07welcome\x18\x01 \x01(\x0b\x32\x11.gradwire.WelcomeH\x00\x12 \n\x05start\x18\x02 \x01(\x0b\x32\x0f.gradwire.StartH\x00\x12\"\n\x06roster\x18\x03 \x01(\x0b\x32\x10.gradwire.RosterH\x00\x12 \n\x05round\x18\x04 \x01(\x0b\x32\x0f.gradwire.RoundH\x00\x12$\n\x07inspect\x18\x05 \x01(\x0b\x32\x11.gradwire.InspectH\x00\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\x42\x06\n\x04kind\"c\n\x07Welcome\x12\x12\n\nexperiment\x18\x01 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\r\x12\x0f\n\x07\x63lasses\x18\x03 \x01(\r\x12\x13\n\x0b\x64\x61ta_folder\x18\x04 \x01(\t\x12\x0c\n\x04rows\x18\x05 \x01(\x04\"\x07\n\x05Start\"n\n\x06Roster\x12\x32\n\taddresses\x18\x01 \x03(\x0b\x32\x1f.gradwire.Roster.AddressesEntry\x1a\x30\n\x0e\x41\x64\x64ressesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x97\x01\n\x05Round\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0f\n\x07refresh\x18\x02 \x01(\x08\x12\x0f\n\x07\x61verage\x18\x03 \x01(\x08\x12!\n\x07members\x18\x04 \x03(\x0b\x32\x10.gradwire.Member\x12%\n\texchanges\x18\x05 \x03(\x0b\x32\x12.gradwire.Exchange\x12\x12\n\nneighbours\x18\x06 \x03(\t\"5\n\x06Member\x12\x0c\n\x04node\x18\x01 \x01(\r\x12\x0c\n\x04rows\x18\x02 \x01(\x04\x12\x0f\n\x07refresh\x18\x03 \x01(\x08\"U\n\x08\x45xchange\x12\x13\n\x0bsend_before\x18\x01 \x03(\t\x12\x0f\n\x07receive\x18\x02 \x03(\t\x12\x0f\n\x07weights\x18\x03 \x03(\x01\x12\x12\n\nsend_after\x18\x04 \x03(\t\"\x18\n\x07Inspect\x12\r\n\x05model\x18\x01 \x01(\x08\"\x99\x01\n\x06Report\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x1c\n\x04work\x18\x02 \x01(\x0b\x32\x0e.gradwire.Work\x12\x1d\n\x05links\x18\x03 \x03(\x0b\x32\x0e.gradwire.Link\x12\x0f\n\x07\x66\x61ilure\x18\x04 \x01(\t\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\";\n\x04Work\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\x10\n\x08loss_sum\x18\x02 \x01(\x01\x12\x13\n\x0b\x63pu_seconds\x18\x03 \x01(\x01\"\xe4\x01\n\x04Link\x12\r\n\x05other\x18\x01 \x01(\t\x12\x19\n\x11messages_received\x18\x02 \x01(\x04\x12\x18\n\x10payload_received\x18\x03 \x01(\x04\x12\x1c\n\x0fsocket_received\x18\x04 \x01(\x04H\x00\x88\x01\x01\x12\x19\n\x0csocket_acked\x18\x05 \x01(\x04H\x01\x88\x01\x01\x12!\n\x14socket_retransmitted\x18\x06 \x01(\x04H\x02\x88\x01\x01\x42\x12\n\x10_socket_receivedB\x0f\n\r_socket_ackedB\x17\n\x15_socket_retransmitted2<\n\x0b\x43oordinator\x12-\n\x04Join\x12\x10.gradwire.Report\x1a\x0f.gradwire.Order(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cgradwire_proto/control.proto\x12\x08gradwire\x1a\x1bgradwire_proto/tensor.proto\"\xbd\x02\n\x05Order\x12\"\n\x06survey\x18\x01 \x01(\x0b\x32\x10.gradwire.SurveyH\x00\x12$\n\x07welcome\x18\x02 \x01(\x0b\x32\x11.gradwire.WelcomeH\x00\x12 \n\x05start\x18\x03 \x01(\x0b\x32\x0f.gradwire.StartH\x00\x12\"\n\x06roster\x18\x04 \x01(\x0b\x32\x10.gradwire.RosterH\x00\x12 \n\x05round\x18\x05 \x01(\x0b\x32\x0f.gradwire.RoundH\x00\x12$\n\x07inspect\x18\x06 \x01(\x0b\x32\x11.gradwire.InspectH\x00\x12\"\n\x06\x61ssess\x18\x07 \x01(\x0b\x32\x10.gradwire.AssessH\x00\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\x42\x06\n\x04kind\"\x7f\n\x05Hello\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08has_data\x18\x03 \x01(\x08\x12\x1a\n\x12\x61llows_activations\x18\x04 \x01(\x08\x12\x13\n\x0bshares_disk\x18\x05 \x01(\x08\x12\x14\n\x0cmetrics_port\x18\x06 \x01(\r\"\x1c\n\x06Survey\x12\x12\n\nexperiment\x18\x01 \x01(\t\"\xb6\x01\n\x07Welcome\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nexperiment\x18\x02 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x01(\r\x12\x0f\n\x07\x63lasses\x18\x04 \x01(\r\x12 \n\x06permit\x18\x05 \x01(\x0b\x32\x10.gradwire.Permit\x12\x0c\n\x04rows\x18\x06 \x01(\x04\x12\x13\n\x0b\x64\x61ta_folder\x18\x07 \x01(\t\x12\x0f\n\x07\x65ncoder\x18\x08 \x01(\t\x12\x10\n\x08\x63lass_of\x18\t \x03(\r\"M\n\x06Permit\x12\x0e\n\x06secret\x18\x01 \x01(\t\x12\x11\n\tauthority\x18\x02 \x01(\x0c\x12\x13\n\x0b\x63\x65rtificate\x18\x03 \x01(\x0c\x12\x0b\n\x03key\x18\x04 \x01(\x0c\"\x07\n\x05Start\"n\n\x06Roster\x12\x32\n\taddresses\x18\x01 \x03(\x0b\x32\x1f.gradwire.Roster.AddressesEntry\x1a\x30\n\x0e\x41\x64\x64ressesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x97\x01\n\x05Round\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0f\n\x07refresh\x18\x02 \x01(\x08\x12\x0f\n\x07\x61verage\x18\x03 \x01(\x08\x12!\n\x07members\x18\x04 \x03(\x0b\x32\x10.gradwire.Member\x12%\n\texchanges\x18\x05 \x03(\x0b\x32\x12.gradwire.Exchange\x12\x12\n\nneighbours\x18\x06 \x03(\t\"5\n\x06Member\x12\x0c\n\x04node\x18\x01 \x01(\r\x12\x0c\n\x04rows\x18\x02 \x01(\x04\x12\x0f\n\x07refresh\x18\x03 \x01(\x08\"U\n\x08\x45xchange\x12\x13\n\x0bsend_before\x18\x01 \x03(\t\x12\x0f\n\x07receive\x18\x02 \x03(\t\x12\x0f\n\x07weights\x18\x03 \x03(\x01\x12\x12\n\nsend_after\x18\x04 \x03(\t\")\n\x07Inspect\x12\r\n\x05model\x18\x01 \x01(\x08\x12\x0f\n\x07metrics\x18\x02 \x01(\x08\"\x16\n\x06\x41ssess\x12\x0c\n\x04part\x18\x01 \x01(\t\"\xec\x01\n\x06Report\x12\x1e\n\x05hello\x18\x01 \x01(\x0b\x32\x0f.gradwire.Hello\x12\x0e\n\x06survey\x18\x02 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x03 \x01(\t\x12\x1c\n\x04work\x18\x04 \x01(\x0b\x32\x0e.gradwire.Work\x12\x1d\n\x05links\x18\x05 \x03(\x0b\x32\x0e.gradwire.Link\x12\x0f\n\x07metrics\x18\x06 \x01(\x0c\x12\x10\n\x08loss_sum\x18\x07 \x01(\x01\x12\x0f\n\x07\x66\x61ilure\x18\x08 \x01(\t\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\";\n\x04Work\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\x10\n\x08loss_sum\x18\x02 \x01(\x01\x12\x13\n\x0b\x63pu_seconds\x18\x03 \x01(\x01\"\xe4\x01\n\x04Link\x12\r\n\x05other\x18\x01 \x01(\t\x12\x19\n\x11messages_received\x18\x02 \x01(\x04\x12\x18\n\x10payload_received\x18\x03 \x01(\x04\x12\x1c\n\x0fsocket_received\x18\x04 \x01(\x04H\x00\x88\x01\x01\x12\x19\n\x0csocket_acked\x18\x05 \x01(\x04H\x01\x88\x01\x01\x12!\n\x14socket_retransmitted\x18\x06 \x01(\x04H\x02\x88\x01\x01\x42\x12\n\x10_socket_receivedB\x0f\n\r_socket_ackedB\x17\n\x15_socket_retransmitted2<\n\x0b\x43oordinator\x12-\n\x04Join\x12\x10.gradwire.Report\x1a\x0f.gradwire.Order(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,29 +35,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ROSTER_ADDRESSESENTRY']._loaded_options = None
   _globals['_ROSTER_ADDRESSESENTRY']._serialized_options = b'8\001'
   _globals['_ORDER']._serialized_start=72
-  _globals['_ORDER']._serialized_end=317
-  _globals['_WELCOME']._serialized_start=319
-  _globals['_WELCOME']._serialized_end=418
-  _globals['_START']._serialized_start=420
-  _globals['_START']._serialized_end=427
-  _globals['_ROSTER']._serialized_start=429
-  _globals['_ROSTER']._serialized_end=539
-  _globals['_ROSTER_ADDRESSESENTRY']._serialized_start=491
-  _globals['_ROSTER_ADDRESSESENTRY']._serialized_end=539
-  _globals['_ROUND']._serialized_start=542
-  _globals['_ROUND']._serialized_end=693
-  _globals['_MEMBER']._serialized_start=695
-  _globals['_MEMBER']._serialized_end=748
-  _globals['_EXCHANGE']._serialized_start=750
-  _globals['_EXCHANGE']._serialized_end=835
-  _globals['_INSPECT']._serialized_start=837
-  _globals['_INSPECT']._serialized_end=861
-  _globals['_REPORT']._serialized_start=864
-  _globals['_REPORT']._serialized_end=1017
-  _globals['_WORK']._serialized_start=1019
-  _globals['_WORK']._serialized_end=1078
-  _globals['_LINK']._serialized_start=1081
-  _globals['_LINK']._serialized_end=1309
-  _globals['_COORDINATOR']._serialized_start=1311
-  _globals['_COORDINATOR']._serialized_end=1371
+  _globals['_ORDER']._serialized_end=389
+  _globals['_HELLO']._serialized_start=391
+  _globals['_HELLO']._serialized_end=518
+  _globals['_SURVEY']._serialized_start=520
+  _globals['_SURVEY']._serialized_end=548
+  _globals['_WELCOME']._serialized_start=551
+  _globals['_WELCOME']._serialized_end=733
+  _globals['_PERMIT']._serialized_start=735
+  _globals['_PERMIT']._serialized_end=812
+  _globals['_START']._serialized_start=814
+  _globals['_START']._serialized_end=821
+  _globals['_ROSTER']._serialized_start=823
+  _globals['_ROSTER']._serialized_end=933
+  _globals['_ROSTER_ADDRESSESENTRY']._serialized_start=885
+  _globals['_ROSTER_ADDRESSESENTRY']._serialized_end=933
+  _globals['_ROUND']._serialized_start=936
+  _globals['_ROUND']._serialized_end=1087
+  _globals['_MEMBER']._serialized_start=1089
+  _globals['_MEMBER']._serialized_end=1142
+  _globals['_EXCHANGE']._serialized_start=1144
+  _globals['_EXCHANGE']._serialized_end=1229
+  _globals['_INSPECT']._serialized_start=1231
+  _globals['_INSPECT']._serialized_end=1272
+  _globals['_ASSESS']._serialized_start=1274
+  _globals['_ASSESS']._serialized_end=1296
+  _globals['_REPORT']._serialized_start=1299
+  _globals['_REPORT']._serialized_end=1535
+  _globals['_WORK']._serialized_start=1537
+  _globals['_WORK']._serialized_end=1596
+  _globals['_LINK']._serialized_start=1599
+  _globals['_LINK']._serialized_end=1827
+  _globals['_COORDINATOR']._serialized_start=1829
+  _globals['_COORDINATOR']._serialized_end=1889
 # @@protoc_insertion_point(module_scope)

@@ -8,36 +8,82 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Order(_message.Message):
-    __slots__ = ("welcome", "start", "roster", "round", "inspect", "tensors", "chunk")
+    __slots__ = ("survey", "welcome", "start", "roster", "round", "inspect", "assess", "tensors", "chunk")
+    SURVEY_FIELD_NUMBER: _ClassVar[int]
     WELCOME_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     ROSTER_FIELD_NUMBER: _ClassVar[int]
     ROUND_FIELD_NUMBER: _ClassVar[int]
     INSPECT_FIELD_NUMBER: _ClassVar[int]
+    ASSESS_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
+    survey: Survey
     welcome: Welcome
     start: Start
     roster: Roster
     round: Round
     inspect: Inspect
+    assess: Assess
     tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     chunk: bytes
-    def __init__(self, welcome: _Optional[_Union[Welcome, _Mapping]] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., roster: _Optional[_Union[Roster, _Mapping]] = ..., round: _Optional[_Union[Round, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, survey: _Optional[_Union[Survey, _Mapping]] = ..., welcome: _Optional[_Union[Welcome, _Mapping]] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., roster: _Optional[_Union[Roster, _Mapping]] = ..., round: _Optional[_Union[Round, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ..., assess: _Optional[_Union[Assess, _Mapping]] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+
+class Hello(_message.Message):
+    __slots__ = ("version", "name", "has_data", "allows_activations", "shares_disk", "metrics_port")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    HAS_DATA_FIELD_NUMBER: _ClassVar[int]
+    ALLOWS_ACTIVATIONS_FIELD_NUMBER: _ClassVar[int]
+    SHARES_DISK_FIELD_NUMBER: _ClassVar[int]
+    METRICS_PORT_FIELD_NUMBER: _ClassVar[int]
+    version: str
+    name: str
+    has_data: bool
+    allows_activations: bool
+    shares_disk: bool
+    metrics_port: int
+    def __init__(self, version: _Optional[str] = ..., name: _Optional[str] = ..., has_data: _Optional[bool] = ..., allows_activations: _Optional[bool] = ..., shares_disk: _Optional[bool] = ..., metrics_port: _Optional[int] = ...) -> None: ...
+
+class Survey(_message.Message):
+    __slots__ = ("experiment",)
+    EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
+    experiment: str
+    def __init__(self, experiment: _Optional[str] = ...) -> None: ...
 
 class Welcome(_message.Message):
-    __slots__ = ("experiment", "features", "classes", "data_folder", "rows")
+    __slots__ = ("name", "experiment", "features", "classes", "permit", "rows", "data_folder", "encoder", "class_of")
+    NAME_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
-    DATA_FOLDER_FIELD_NUMBER: _ClassVar[int]
+    PERMIT_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
+    DATA_FOLDER_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_FIELD_NUMBER: _ClassVar[int]
+    CLASS_OF_FIELD_NUMBER: _ClassVar[int]
+    name: str
     experiment: str
     features: int
     classes: int
-    data_folder: str
+    permit: Permit
     rows: int
-    def __init__(self, experiment: _Optional[str] = ..., features: _Optional[int] = ..., classes: _Optional[int] = ..., data_folder: _Optional[str] = ..., rows: _Optional[int] = ...) -> None: ...
+    data_folder: str
+    encoder: str
+    class_of: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, name: _Optional[str] = ..., experiment: _Optional[str] = ..., features: _Optional[int] = ..., classes: _Optional[int] = ..., permit: _Optional[_Union[Permit, _Mapping]] = ..., rows: _Optional[int] = ..., data_folder: _Optional[str] = ..., encoder: _Optional[str] = ..., class_of: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Permit(_message.Message):
+    __slots__ = ("secret", "authority", "certificate", "key")
+    SECRET_FIELD_NUMBER: _ClassVar[int]
+    AUTHORITY_FIELD_NUMBER: _ClassVar[int]
+    CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    secret: str
+    authority: bytes
+    certificate: bytes
+    key: bytes
+    def __init__(self, secret: _Optional[str] = ..., authority: _Optional[bytes] = ..., certificate: _Optional[bytes] = ..., key: _Optional[bytes] = ...) -> None: ...
 
 class Start(_message.Message):
     __slots__ = ()
@@ -95,26 +141,42 @@ class Exchange(_message.Message):
     def __init__(self, send_before: _Optional[_Iterable[str]] = ..., receive: _Optional[_Iterable[str]] = ..., weights: _Optional[_Iterable[float]] = ..., send_after: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Inspect(_message.Message):
-    __slots__ = ("model",)
+    __slots__ = ("model", "metrics")
     MODEL_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
     model: bool
-    def __init__(self, model: _Optional[bool] = ...) -> None: ...
+    metrics: bool
+    def __init__(self, model: _Optional[bool] = ..., metrics: _Optional[bool] = ...) -> None: ...
+
+class Assess(_message.Message):
+    __slots__ = ("part",)
+    PART_FIELD_NUMBER: _ClassVar[int]
+    part: str
+    def __init__(self, part: _Optional[str] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("address", "work", "links", "failure", "tensors", "chunk")
+    __slots__ = ("hello", "survey", "address", "work", "links", "metrics", "loss_sum", "failure", "tensors", "chunk")
+    HELLO_FIELD_NUMBER: _ClassVar[int]
+    SURVEY_FIELD_NUMBER: _ClassVar[int]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     WORK_FIELD_NUMBER: _ClassVar[int]
     LINKS_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
+    LOSS_SUM_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
+    hello: Hello
+    survey: str
     address: str
     work: Work
     links: _containers.RepeatedCompositeFieldContainer[Link]
+    metrics: bytes
+    loss_sum: float
     failure: str
     tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     chunk: bytes
-    def __init__(self, address: _Optional[str] = ..., work: _Optional[_Union[Work, _Mapping]] = ..., links: _Optional[_Iterable[_Union[Link, _Mapping]]] = ..., failure: _Optional[str] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, hello: _Optional[_Union[Hello, _Mapping]] = ..., survey: _Optional[str] = ..., address: _Optional[str] = ..., work: _Optional[_Union[Work, _Mapping]] = ..., links: _Optional[_Iterable[_Union[Link, _Mapping]]] = ..., metrics: _Optional[bytes] = ..., loss_sum: _Optional[float] = ..., failure: _Optional[str] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
 
 class Work(_message.Message):
     __slots__ = ("rows", "loss_sum", "cpu_seconds")

@@ -1,6 +1,7 @@
 """The split back-end server: finishes each batch's forward pass, and returns its gradient."""
 
 import threading
+import time
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from queue import SimpleQueue
@@ -34,6 +35,7 @@ class Backend:
     def __init__(self, assignment: Assignment) -> None:
         self._experiment = experiment = assignment.experiment
         self._smashed_row = assignment.network.smashed_row()
+        self._classes = assignment.network.classes
         kind = BackEndPerNode if experiment.has_backend_per_node else SharedBackEnd
         self._back_end = kind(assignment.network.back, experiment)
         self._batches: Inbox[Batch] = Inbox()
@@ -79,6 +81,9 @@ class Backend:
                 self._invitations[node].acquire()
                 yield from pack(Gradients())
             header, tensors = call.receive(Activations, self._expected)
+            labels = tensors["labels"].numpy()
+            if not 0 <= labels.min() <= labels.max() < self._classes:
+                raise MalformedError("a label names no class")
             self._batches.put((header.round, node), Batch(tensors, answers))
             del header, tensors  # or they would be held until this node's next batch has come
             yield from pack(Gradients(), {"gradients": answers.get()})
@@ -91,6 +96,7 @@ class Backend:
 
 
 def _step(learner: Learner, batch: Batch, tally: Tally) -> None:
+    started = time.perf_counter()
     activations = batch.tensors["activations"].to(learner.device).requires_grad_()
     labels = batch.tensors["labels"].to(learner.device)
     loss = mean_loss(learner.forward(activations), labels)
@@ -98,4 +104,4 @@ def _step(learner: Learner, batch: Batch, tally: Tally) -> None:
     assert activations.grad is not None
     batch.answers.put(activations.grad)  # it travels while the optimiser steps
     learner.optimizer.step()
-    tally.add(loss, len(labels))
+    tally.add(loss, len(labels), started)

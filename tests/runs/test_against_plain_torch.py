@@ -25,14 +25,16 @@ FRONT = ("projection", "conv1")
 class Bench:
     def __init__(self, run):
         experiment = Layers.parse([run.folder / "experiment.yaml"]).experiment()
-        self.job = Job.prepare(experiment, prepare(experiment.data, experiment.seed))
+        self.job = Job.dealing(experiment, prepare(experiment.data, experiment.seed))
         self.plans = list(plan_rounds(experiment))
-        self.rows = [len(shard) for shard in self.job.shards]
+        self.rows = [len(shard) for shard in self.job.rows.shards]
         self.initial = deepcopy(self.job.network.whole.state_dict())
 
     def batches(self, node, plan):
-        order = random_stream(0, "batches", node, plan.number).permutation(self.job.shards[node])
-        data = self.job.dataset
+        order = random_stream(0, "batches", node, plan.number).permutation(
+            self.job.rows.shards[node]
+        )
+        data = self.job.rows.dataset
         pairs = torch.tensor(data.features[order]), torch.tensor(data.labels[order])
         size = self.job.experiment.train.batch_size
         return list(zip(pairs[0].split(size), pairs[1].split(size), strict=True))
@@ -117,7 +119,7 @@ def test_splitfed_scores_the_mean_front_end_without_handing_it_out(train):
     bench = Bench(run)
     front, back = halves(bench.initial)
     fronts, losses = [front] * 4, []
-    data = bench.job.dataset
+    data = bench.job.rows.dataset
     rows, labels = (torch.tensor(array[data.validation]) for array in (data.features, data.labels))
     for plan in bench.plans:
         bench.split_round(fronts, back, plan)

@@ -63,7 +63,7 @@ def test_a_files_data_path_is_relative_to_the_file(tmp_path, monkeypatch):
         (["train.patience=3", "evaluation.every=0"], "needs validation"),
         (["nids"], "add data.path="),
         (["beamforming"], "add data.path="),
-        (["nid"], r"packaged experiment \(beamforming, nids\)"),
+        (["nid"], r"packaged experiment \(beamforming, edge, nids\)"),
         (["rounds=1", "nids"], "only the first may name a file"),
     ],
 )

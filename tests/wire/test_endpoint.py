@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from gradwire_core import linux
+from gradwire_core.addresses import Address
 from gradwire_core.tensors import layout_of
 from gradwire_core.wire.credentials import Credentials
 from gradwire_core.wire.endpoint import Endpoint
@@ -58,7 +59,7 @@ def test_a_bad_call_is_refused_and_the_next_is_served(server, change, reason):
 
 
 def test_a_call_with_no_secret_is_refused(server):
-    with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
+    with grpc.insecure_channel(str(server.address), [("grpc.enable_http_proxy", 0)]) as channel:
         assert (
             channel.stream_stream("/gradwire.Peer/Push")(iter([])).code().name == "UNAUTHENTICATED"
         )
@@ -87,7 +88,7 @@ def test_the_meter_counts_what_a_plain_socket_carried():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         near = socket.create_connection(listener.getsockname())
         far, _ = listener.accept()
-        meter.watch("far", "{}:{}".format(*listener.getsockname()))
+        meter.watch("far", Address(*listener.getsockname()))
     with near, far:
         near.sendall(bytes(1234))
         far.recv(1234, socket.MSG_WAITALL)

@@ -32,6 +32,14 @@ def name_classes(table: Table, settings: DataSettings) -> Table:
     return renamed(table, names, benign)
 
 
+def require_two_classes(table: Table) -> None:
+    if len(table.classes) < 2:
+        raise InputError(
+            f"every row of {table.description.label!r} has the single class "
+            f"{listed(table.classes)}: add files with other classes, or change data.label"
+        )
+
+
 def renamed(table: Table, names: list[str], benign: str | None) -> Table:
     """Call class i `names[i]`. Classes of one name become one, and those with no rows go."""
     used = dict.fromkeys(names[index] for index in np.flatnonzero(np.bincount(table.labels)))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradwire_core.data.blocks import blocks, in_parallel
-from gradwire_core.data.classes import name_classes, renamed
+from gradwire_core.data.classes import name_classes, renamed, require_two_classes
 from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.data.names import listed
 from gradwire_core.data.table import Table
@@ -18,11 +18,11 @@ from gradwire_core.seeds import random_stream
 def clean(table: Table, settings: DataSettings) -> Table:
     """The rows to use, with their classes named. This overwrites `table.values`."""
     table = name_classes(table, settings)
-    if len(table.classes) < 2:
-        raise InputError(
-            f"every row of {table.description.label!r} has the single class "
-            f"{listed(table.classes)}: add files with other classes, or change data.label"
-        )
+    require_two_classes(table)
+    return drop_rows(table, settings, least_classes=2)
+
+
+def drop_rows(table: Table, settings: DataSettings, least_classes: int) -> Table:
     rows = np.arange(len(table.labels))
     dropped = dict(table.description.dropped_rows)
 
@@ -43,10 +43,10 @@ def clean(table: Table, settings: DataSettings) -> Table:
             "Some rows have equal features and different labels, so no model can be right on more "
             f"than {len(rows) - lost:,} of the {len(rows):,} rows."
         )
-    return _with_rows(table, rows, {why: count for why, count in dropped.items() if count})
+    return _with_rows(table, rows, {why: n for why, n in dropped.items() if n}, least_classes)
 
 
-def _with_rows(table: Table, rows: Integers, dropped: dict[str, int]) -> Table:
+def _with_rows(table: Table, rows: Integers, dropped: dict[str, int], least_classes: int) -> Table:
     table = replace(table, description=replace(table.description, dropped_rows=dropped))
     if len(rows) == len(table.labels):
         return table
@@ -57,7 +57,7 @@ def _with_rows(table: Table, rows: Integers, dropped: dict[str, int]) -> Table:
     table = renamed(table, before, None if table.benign is None else before[table.benign])
     if gone := [name for name in before if name not in table.classes]:
         problem = f"data.incomplete=drop leaves no row of {listed(gone)}"
-        if len(table.classes) < 2:
+        if len(table.classes) < least_classes:
             raise InputError(
                 f"{problem}: use data.incomplete=fill, or put the emptiest columns in data.drop"
             )

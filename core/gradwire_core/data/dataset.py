@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,14 @@ class Description:
         return replace(cls(**fields), notes=tuple(fields["notes"]))
 
 
+class Part(NamedTuple):
+    """Some rows of a table: a node's shard, or the rows held out."""
+
+    features: Floats
+    labels: Integers
+    rows: Integers
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Encoded rows and their split. The arrays are read-only maps that processes share."""
@@ -48,6 +56,9 @@ class Dataset:
     benign: int | None
     encoder: dict[str, Any]
     description: Description
+
+    def part(self, rows: Integers) -> Part:
+        return Part(self.features, self.labels, rows)
 
     @classmethod
     def open(cls, folder: Path | str) -> Self:

@@ -24,6 +24,20 @@ def fit(table: Table, rows: Integers, scaler: str) -> dict[str, Any]:
     """Everything needed to encode a row, learned from `rows` and from no others."""
     categories = {name: _seen_categories(table, name, rows) for name in table.categories}
     numeric = [name for name in table.columns if name not in categories]
+    numbers = _Numbers(table, numeric, logarithm=scaler == "log")
+    fill = numbers.fills(rows)
+    center, spread = numbers.scaling(rows, fill, by_range=scaler == "minmax")
+    return assemble(table, scaler, numeric, (fill, center, spread), categories)
+
+
+def assemble(
+    table: Table,
+    scaler: str,
+    numeric: list[str],
+    statistics: tuple[NDArray[np.floating], Doubles, Doubles],
+    categories: dict[str, list[str]],
+) -> dict[str, Any]:
+    """The encoder, given each numeric column's fill, centre and spread."""
     features = len(numeric) + sum(map(len, categories.values()))
     if features > MAX_FEATURES:
         widest = max(categories, key=lambda name: len(categories[name]))
@@ -31,9 +45,8 @@ def fit(table: Table, rows: Integers, scaler: str) -> dict[str, Any]:
             f"one-hot encoding gives {features:,} features, and the limit is {MAX_FEATURES:,}: "
             f"leave out text columns such as {widest!r} with data.drop"
         )
-    numbers = _Numbers(table, numeric, logarithm=scaler == "log")
-    fill = numbers.fills(rows)
-    center, scale = numbers.scaling(rows, fill, by_range=scaler == "minmax")
+    fill, center, spread = statistics
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     return {
         "format": FORMAT,
         "label": table.description.label,
@@ -95,7 +108,7 @@ class _Numbers:
         return np.array([_fill(column) for column in columns], np.float32)
 
     def scaling(self, rows: Integers, fill: Floats, by_range: bool) -> tuple[Doubles, Doubles]:
-        """What to subtract, and what to multiply by then: 0 for a constant column."""
+        """What to subtract, and what to divide by then: 0 for a constant column."""
         # Measured from one of the rows, sums do not cancel, and a constant gives exactly 0.
         origin = self.read(rows[:1], fill)[0]
 
@@ -113,7 +126,7 @@ class _Numbers:
         else:
             mean, mean_square = summaries.sum(axis=0) / len(rows)
             center, spread = origin + mean, np.sqrt(mean_square - mean**2)
-        return center, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        return center, spread
 
     def _cells(self, rows: Integers) -> Floats:
         return self._values.take(rows, axis=0).take(self._positions, axis=1)

@@ -1,8 +1,11 @@
 """Layers that train: a whole model, a front end or a back end."""
 
+import torch
 from torch import nn
 
+from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
+from gradwire_core.frameworks import AGGREGATOR, BACKEND
 from gradwire_core.learning.optimizer import Optimizer
 from gradwire_core.models.kernels import accelerate
 from gradwire_core.tensors import Tensors
@@ -34,3 +37,15 @@ class Learner:
         self.load(global_model)
         if self._resets_optimizer:
             self.optimizer.reset()
+
+
+def check_device(experiment: Experiment, participant: str) -> None:
+    role = "backend" if participant == BACKEND else "nodes"
+    device = "cpu" if participant == AGGREGATOR else getattr(experiment.device, role)
+    if device != "cpu" and int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
+        cause = (
+            f"torch finds {torch.cuda.device_count()} CUDA devices on this machine"
+            if torch.backends.cuda.is_built()  # type: ignore[no-untyped-call]
+            else f"torch {torch.__version__} was built without CUDA"
+        )
+        raise InputError(f"device.{role}={device}: {cause}. Use device=cpu")

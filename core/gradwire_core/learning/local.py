@@ -1,15 +1,16 @@
 """A node's training on its own rows. It is the same loop for a whole model and for a front end."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gradwire_core.data.dataset import Dataset
+from gradwire_core.data.dataset import Part
 from gradwire_core.experiment import Experiment, TrainSettings
 from gradwire_core.learning.learner import Learner
 from gradwire_core.seeds import derive_seed, random_stream
@@ -26,21 +27,21 @@ def steps_per_round(rows: int, settings: TrainSettings) -> int:
 class Tally:
     rows: int = 0
     loss_sum: float = 0.0
+    step_seconds: list[float] = field(default_factory=list)
 
-    def add(self, mean_loss: Tensor, rows: int) -> None:
+    def add(self, mean_loss: Tensor, rows: int, started: float) -> None:
+        self.step_seconds.append(time.perf_counter() - started)
         self.rows += rows
         self.loss_sum += mean_loss.item() * rows
 
 
 class LocalTraining:
-    def __init__(
-        self, learner: Learner, dataset: Dataset, shard: Rows, experiment: Experiment, node: int
-    ) -> None:
+    def __init__(self, learner: Learner, shard: Part, experiment: Experiment, node: int) -> None:
         self.learner = learner
-        self.steps_per_round = steps_per_round(len(shard), experiment.train)
+        self.steps_per_round = steps_per_round(len(shard.rows), experiment.train)
         self.tally = Tally()
         self.correct_gradients: Callable[[], None] = lambda: None
-        self._dataset, self._shard = dataset, shard
+        self._shard = shard
         self._experiment, self._node = experiment, node
 
     def begin_round(self, number: int) -> None:
@@ -52,17 +53,18 @@ class LocalTraining:
         """One round's work."""
         settings = self._experiment.train
         for _ in range(settings.local_epochs):
-            shuffled = self._order.permutation(self._shard)
+            shuffled = self._order.permutation(self._shard.rows)
             for start in range(0, len(shuffled), settings.batch_size):
                 yield shuffled[start : start + settings.batch_size]
 
     def train(self, batches: Iterable[Rows], objective: Objective) -> None:
         learner = self.learner
         for rows in batches:
-            features = torch.from_numpy(self._dataset.features[rows]).to(learner.device)
-            labels = torch.from_numpy(self._dataset.labels[rows]).to(learner.device)
+            started = time.perf_counter()
+            features = torch.from_numpy(self._shard.features[rows]).to(learner.device)
+            labels = torch.from_numpy(self._shard.labels[rows]).to(learner.device)
             loss = objective(learner.forward(features), labels)
             torch.autograd.backward(loss)
             self.correct_gradients()
             learner.optimizer.step()
-            self.tally.add(loss, len(rows))
+            self.tally.add(loss, len(rows), started)

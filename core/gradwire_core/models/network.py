@@ -22,6 +22,7 @@ class Network:
     front: nn.Sequential
     back: nn.Sequential
     features: int
+    classes: int
 
     @classmethod
     def build(cls, experiment: Experiment, features: int, classes: int) -> "Network":
@@ -38,7 +39,7 @@ class Network:
             )
         depth = cuts.index(experiment.model.cut_layer) + 1 if experiment.parts.is_split else None
         front = cast(nn.Sequential, whole[:depth])
-        return cls(whole, front, cast(nn.Sequential, whole[len(front) :]), features)
+        return cls(whole, front, cast(nn.Sequential, whole[len(front) :]), features, classes)
 
     def held_by(self, participant: str) -> nn.Sequential:
         return self.back if participant == BACKEND else self.front

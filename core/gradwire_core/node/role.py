@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from gradwire_core.data.dataset import Dataset
+from gradwire_core.data.dataset import Part
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import node_index, node_name
 from gradwire_core.learning.learner import Learner
-from gradwire_core.learning.local import LocalTraining, Rows, Tally
+from gradwire_core.learning.local import LocalTraining, Tally
 from gradwire_core.models.network import Network
 from gradwire_core.tensors import Tensors
 from gradwire_core.wire.endpoint import Endpoint
@@ -20,16 +20,15 @@ class Assignment:
     experiment: Experiment
     network: Network  # already holds the initial weights of this participant's layers
     endpoint: Endpoint  # on the training plane
-    rows: tuple[Dataset, Rows] | None  # a node's table, and its shard of it
+    parts: dict[str, Part]  # a node's "train" rows; with its own file, "validation" and "test" too
 
     @property
     def node_names(self) -> list[str]:
         return [node_name(index) for index in range(self.experiment.node_count)]
 
     def local_training(self) -> LocalTraining:
-        assert self.rows, "only nodes hold rows"
         learner = Learner(self.network.front, self.experiment, self.experiment.device.nodes)
-        return LocalTraining(learner, *self.rows, self.experiment, node_index(self.name))
+        return LocalTraining(learner, self.parts["train"], self.experiment, node_index(self.name))
 
 
 class Role(Protocol):

@@ -5,9 +5,11 @@ import threading
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv6Address, ip_address
+from ipaddress import ip_address
+from typing import Any
 
 from gradwire_core import linux
+from gradwire_core.addresses import Address
 from gradwire_proto.control_pb2 import Link
 
 
@@ -28,9 +30,9 @@ class Meter:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._settled: dict[str, Link] = defaultdict(Link)  # payload, and sockets that have closed
-        self._sockets: dict[str, _Watched] = {}  # by the remote end's address
+        self._sockets: dict[Address, _Watched] = {}  # by the remote end's address
 
-    def watch(self, other: str, address: str) -> None:
+    def watch(self, other: str, address: Address) -> None:
         """Count the connection whose remote end is `address` towards the link with `other`."""
         if not linux.AVAILABLE:
             return
@@ -39,8 +41,9 @@ class Meter:
             if known and linux.tcp_info(known.copy).established:
                 return
             self._settle_closed()
+            remotes = {_normal(found[4]) for found in socket.getaddrinfo(*address)}
             for inode, copy in linux.copies_of_sockets({s.inode for s in self._sockets.values()}):
-                if _remote_address(copy) == address:
+                if _remote_end(copy) in remotes:
                     self._sockets[address] = _Watched(other, inode, copy)
                     return
                 copy.close()
@@ -71,17 +74,18 @@ class Meter:
             if not linux.tcp_info(watched.copy).established:
                 self._settle(address)
 
-    def _settle(self, address: str) -> None:
+    def _settle(self, address: Address) -> None:
         watched = self._sockets.pop(address)
         watched.add_to(self._settled[watched.other])
         watched.copy.close()
 
 
-def _remote_address(connection: socket.socket) -> str | None:
-    with suppress(OSError, ValueError):  # it only listens, or is no internet socket
-        name, port, *_ = connection.getpeername()
-        host = ip_address(name)
-        if isinstance(host, IPv6Address):  # gRPC's sockets are dual-stack
-            return f"{host.ipv4_mapped or f'[{host}]'}:{port}"
-        return f"{host}:{port}"
+def _remote_end(connection: socket.socket) -> Address | None:
+    with suppress(OSError, ValueError, IndexError):  # it only listens, or is no internet socket
+        return _normal(connection.getpeername())
     return None
+
+
+def _normal(end: Any) -> Address:
+    host = ip_address(end[0])  # gRPC's sockets are dual-stack, so IPv4 comes dressed as IPv6
+    return Address(str(getattr(host, "ipv4_mapped", None) or host), end[1])

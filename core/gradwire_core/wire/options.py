@@ -15,6 +15,7 @@ _BOTH = {
 
 CHANNEL = _BOTH | {
     "grpc.enable_http_proxy": 0,
+    "grpc.service_config_disable_resolution": 1,
     "grpc.use_local_subchannel_pool": 1,  # a socket belongs to one link
     "grpc.enable_retries": 0,  # they would keep a copy of all that is sent
     "grpc.client_idle_timeout_ms": _NEVER,
@@ -28,4 +29,5 @@ HEARTBEAT = {
     "grpc.keepalive_timeout_ms": 20_000,
     "grpc.http2.ping_timeout_ms": 20_000,
     "grpc.http2.max_pings_without_data": 0,
+    "grpc.http2.min_ping_interval_without_data_ms": 1_000,
 }

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from queue import SimpleQueue
 from typing import Self
+from urllib.parse import unquote
 
 import grpc
 from google.protobuf.message import Message
 
+from gradwire_core.addresses import Address
 from gradwire_core.tensors import Layout, Tensors
 from gradwire_core.wire.frames import M, no_tensors, pack, payload_bytes, unpack
 from gradwire_core.wire.meter import Meter
@@ -53,6 +55,12 @@ class Served(Incoming):
     ) -> None:
         super().__init__(other, frames, meter)
         self._context = context
+        self.origin = Address.parse(unquote(context.peer()).partition(":")[2])
+
+    def end(self, code: grpc.StatusCode, details: str) -> None:
+        """Set the status that the call will have when its handler returns."""
+        self._context.set_code(code)
+        self._context.set_details(details)
 
     def when_ended(self, callback: Callable[[], None]) -> None:
         if not self._context.add_callback(callback):
@@ -65,7 +73,7 @@ class Call(Incoming):
     def __init__(
         self,
         other: str,
-        address: str,
+        address: Address,
         meter: Meter,
         begin: "Callable[[Iterator[bytes]], grpc._CallIterator[bytes]]",
     ) -> None:
@@ -77,9 +85,9 @@ class Call(Incoming):
         """The tensors must not change until the other end has answered."""
         self._outbox.put(pack(message, tensors))
 
-    def when_ended(self, callback: Callable[[], None]) -> None:
-        if not self._call.add_callback(callback):
-            callback()
+    def ending(self) -> tuple[grpc.StatusCode, str]:
+        """Wait for the call to end."""
+        return self._call.code(), self._call.details()
 
     def is_active(self) -> bool:
         return self._call.is_active()
@@ -95,7 +103,7 @@ class Call(Incoming):
             # Waiting for the call's last frames counts them in the round that they belong to.
             self._call.code()
 
-    def _watched(self, address: str) -> Iterator[bytes]:
+    def _watched(self, address: Address) -> Iterator[bytes]:
         first = next(self._call, None)
         self._meter.watch(self.other, address)  # by the first answer, the socket surely exists
         if first is not None:

@@ -1,71 +1,34 @@
-"""Participants as processes on this machine, forked by a supervisor."""
+"""Every participant as a process on this machine, on loopback."""
 
-import json
-import os
-import subprocess
-import sys
-from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
 
-from gradwire_core import linux
-from gradwire_core.errors import RunError
-
-# Collecting garbage while torch and numba load would add a third to their import time.
-SUPERVISE = "import gc; gc.disable(); from gradwire.launch.supervisor import main; main()"
-ENVIRONMENT = {
-    # No thread pool may exist before a fork. Each participant then sets its own thread count.
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "GRPC_ENABLE_FORK_SUPPORT": "0",  # the supervisor makes no gRPC object
-    "THP_MEM_ALLOC_ENABLE": "1",  # torch asks for huge pages: far fewer faults for large tensors
-    # glibc would cache the slivers beside aligned blocks, and so keep freed tensors from merging.
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
-    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # repeatable matrix products on CUDA
-}
+from gradwire.control.keys import Keys
+from gradwire.launch.forks import Forks
+from gradwire.launch.launcher import Placement, Venue
+from gradwire_core.addresses import Address
+from gradwire_core.errors import InputError
+from gradwire_core.experiment import Experiment, LimitSettings
+from gradwire_core.node.invitation import Invitation
 
 
-class LocalLauncher:
-    def __init__(self) -> None:
-        linux.allow_many_sockets()
-        self._has_started = False
-        self._supervisor = subprocess.Popen(
-            # -P keeps a user's own random.py or torch.py in the working folder out of it.
-            [sys.executable, "-P", "-c", SUPERVISE],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | ENVIRONMENT,
-            start_new_session=True,  # Ctrl-C reaches only the orchestrator, which cleans up
-        )
+class LocalLauncher(Forks):
+    def __init__(self, placement: Placement) -> None:
+        if placement != Placement():
+            raise InputError("--image and --advertise need --on docker or --on kubernetes")
+        super().__init__()
+        self.venue = Venue(Keys.new(tls=False))
 
-    def start(self, names: Sequence[str], coordinator: str, secret: str, logs: Path) -> None:
-        self._has_started = True
-        self._ask("start", names=names, coordinator=coordinator, secret=secret, logs=str(logs))
+    def check(self, experiment: Experiment) -> None:
+        from gradwire_core.learning.learner import check_device
 
-    def exited(self) -> dict[str, int]:
-        return dict(self._ask("exited"))
+        if experiment.limits != LimitSettings():
+            raise InputError("limits need containers: add --on docker, or leave them out")
+        for name in experiment.participants:
+            check_device(experiment, name)
 
-    def stop(self) -> None:
-        with suppress(RunError):  # without it, participants leave when the coordinator hangs up
-            self._ask("stop")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if not self._has_started:
-            self._supervisor.kill()  # rather than wait for it to warm up
-        self._supervisor.communicate()
-
-    def _ask(self, command: str, **arguments: object) -> Any:
-        commands, answers = self._supervisor.stdin, self._supervisor.stdout
-        assert commands
-        assert answers
-        try:
-            print(json.dumps([command, arguments]), file=commands, flush=True)
-            return json.loads(answers.readline())
-        except (OSError, json.JSONDecodeError):
-            raise RunError("the process that starts the participants has died") from None
+    def start(self, experiment: Experiment, coordinator: Address, logs: Path) -> None:
+        invitations = [
+            Invitation(coordinator, self.venue.keys.token_for(name), name, shares_disk=True)
+            for name in experiment.participants
+        ]
+        self.fork(invitations, logs)

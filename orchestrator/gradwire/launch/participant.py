@@ -1,14 +1,12 @@
 """The one way in which any participant runs, wherever it was launched."""
 
-import os
-
 from gradwire_client.client import Client
 from gradwire_core import linux
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import AGGREGATOR, BACKEND, Agreement
+from gradwire_core.node.invitation import Invitation
 from gradwire_core.node.life import participate
 from gradwire_core.node.role import Role
-from gradwire_core.wire.credentials import Credentials
 from gradwire_peer.gossip import GossipPeer
 from gradwire_peer.mixing import MixingPeer
 from gradwire_server.aggregator import Aggregator
@@ -23,10 +21,10 @@ NODES: dict[Agreement, type[Role]] = {
 }
 
 
-def join(coordinator: str, credentials: Credentials) -> None:
-    """Takes the process over. It ends with the run, even in the middle of a step."""
+def join(invitation: Invitation) -> None:
     linux.keep_freed_memory()
-    participate(coordinator, credentials, _role_of, leave=lambda: os._exit(0))
+    linux.allow_many_sockets()
+    participate(invitation, _role_of)
 
 
 def _role_of(name: str, experiment: Experiment) -> type[Role]:

@@ -1,53 +1,57 @@
 """A fork server: it imports everything once, and its children share that memory.
 
-It obeys one JSON line at a time from the orchestrator. When that pipe closes, however the
+It obeys one command at a time from the orchestrator. When that pipe closes, however the
 orchestrator ended, it kills every participant.
 """
 
 import gc
-import json
-import logging
 import multiprocessing
 import os
+import pickle
 import sys
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from gradwire.launch.participant import join
+from gradwire.logs import log_to_stderr
 from gradwire_core import linux
+from gradwire_core.errors import InputError, RunError
 from gradwire_core.models import kernels
-from gradwire_core.wire.credentials import Credentials
+from gradwire_core.node.invitation import Invitation
 
 
 class Supervisor:
     def __init__(self) -> None:
-        self._children: dict[str, BaseProcess] = {}
+        self._children: list[BaseProcess] = []
 
-    def start(self, names: list[str], coordinator: str, secret: str, logs: str) -> None:
-        for name in names:
-            arguments = (coordinator, Credentials(name, secret), Path(logs, f"{name}.log"))
-            self._children[name] = multiprocessing.Process(None, _live, name, arguments)
-            self._children[name].start()
+    def start(self, invitations: list[Invitation], logs: Path) -> None:
+        for invitation in invitations:
+            arguments = (invitation, logs / f"{invitation.name}.log")
+            self._children.append(multiprocessing.Process(None, _live, invitation.name, arguments))
+            self._children[-1].start()
 
-    def exited(self) -> dict[str, int]:
-        codes = {name: child.exitcode for name, child in self._children.items()}
-        return {name: code for name, code in codes.items() if code is not None}
+    def exited(self) -> list[str]:
+        return [child.name for child in self._children if not child.is_alive()]
 
     def stop(self) -> None:
-        for child in self._children.values():
+        for child in self._children:
             child.kill()
-        for child in self._children.values():
+        for child in self._children:
             child.join()
         self._children.clear()
 
 
-def _live(coordinator: str, credentials: Credentials, log: Path) -> None:
+def _live(invitation: Invitation, log: Path) -> None:
     with log.open("ab") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())
         os.dup2(file.fileno(), sys.stderr.fileno())
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s [%(process)d] %(message)s")
-    join(coordinator, credentials)
+    log_to_stderr()
+    try:
+        join(invitation)
+    except (InputError, RunError) as error:
+        print(error, file=sys.stderr, flush=True)
+    os._exit(0)  # other threads may be in the middle of a step
 
 
 def main() -> None:
@@ -57,10 +61,11 @@ def main() -> None:
     gc.enable()
     supervisor = Supervisor()
     try:
-        with suppress(BrokenPipeError):
-            for line in sys.stdin:
-                command, arguments = json.loads(line)
-                print(json.dumps(getattr(supervisor, command)(**arguments)), flush=True)
+        with suppress(BrokenPipeError, EOFError):
+            while True:
+                command, *arguments = pickle.load(sys.stdin.buffer)
+                pickle.dump(getattr(supervisor, command)(*arguments), sys.stdout.buffer)
+                sys.stdout.buffer.flush()
     finally:
         supervisor.stop()
     os._exit(0)  # unloading torch in good order takes a quarter of a second

@@ -1,8 +1,9 @@
 """The names in a results folder, and the rule that none is ever overwritten."""
 
+import shutil
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -46,6 +47,21 @@ def claim(out: str | PathLike[str] | None, label: str, marker: str) -> Path:
     except OSError as error:
         raise InputError(f"--out: cannot write to {out or 'runs'}: {error.strerror}") from None
     return folder.absolute()
+
+
+@contextmanager
+def released_unless_used(folder: Path) -> Iterator[Path]:
+    """Yields the folder for logs. If no run began, only a failure's logs are worth keeping."""
+    (folder / LOGS).mkdir()
+    try:
+        yield folder / LOGS
+    except (InputError, KeyboardInterrupt):
+        if not (folder / ROUNDS).exists():
+            shutil.rmtree(folder / LOGS)
+            (folder / EXPERIMENT).unlink()
+            with suppress(OSError):  # the user's own files are in it
+                folder.rmdir()
+        raise
 
 
 def _new_folder(label: str) -> Path:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,9 @@ from typing import Any
 import yaml
 from safetensors.torch import save
 
-from gradwire.evaluation import Evaluator, Snapshot
-from gradwire.job import Job
+from gradwire.control.lobby import Applicant
+from gradwire.evaluation import BySite, Snapshot
+from gradwire.job import Job, Sites
 from gradwire.results import folders, summary, traffic
 from gradwire.results.reading import Run
 from gradwire.results.report import write_report
@@ -40,19 +41,23 @@ class RoundOutcome:
 
 
 class Recorder:
-    def __init__(self, job: Job, folder: Path) -> None:
+    def __init__(self, job: Job, folder: Path, participants: Mapping[str, Applicant]) -> None:
         self._job, self._folder = job, folder
+        self._participants = {
+            place: {"name": one.hello.name, "host": one.host} for place, one in participants.items()
+        }
         self._started = time.perf_counter()
         self._flops = job.network.flops()
         self._ledger = traffic.Ledger(job.experiment.participants)
         self._rows: list[Row] = []
         self._rounds = Table(folder / folders.ROUNDS, ROUND_COLUMNS)
         self._traffic = Table(folder / folders.TRAFFIC, traffic.COLUMNS)
-        self.logs = folder / folders.LOGS
-        self.logs.mkdir()
-        settings = yaml.safe_dump(job.experiment.resolved(), sort_keys=False, allow_unicode=True)
+        resolved = job.experiment.resolved()
+        if isinstance(job.rows, Sites):
+            resolved["data"]["path"] = "???"  # or running it again would use synthetic flows
+        settings = yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True)
         (folder / folders.EXPERIMENT).write_text(settings, encoding="utf-8")
-        self._write_json(folders.ENCODER, job.dataset.encoder)
+        self._write_json(folders.ENCODER, job.encoder)
 
     def add_round(self, outcome: RoundOutcome, validation: list[Score]) -> Row:
         plan = outcome.plan
@@ -68,7 +73,7 @@ class Recorder:
             "seconds": round(outcome.seconds, 6),
             "train_loss": loss_sum / rows if rows else None,
             **dict.fromkeys(summary.SCORES),
-            **(mean_figures(validation, self._job.dataset.benign) if validation else {}),
+            **(mean_figures(validation, self._job.benign) if validation else {}),
             "rows_processed": rows,
             **{column: total(links, column) for column in traffic.COUNTS},
             "node_flops": rows * self._flops[0],
@@ -86,23 +91,24 @@ class Recorder:
         self,
         status: str,
         error: str | None,
-        evaluator: Evaluator,
-        test: list[Score],
+        kept: Snapshot | None,
+        test: list[BySite],
         control_bytes: int | None,
-    ) -> None:
-        if evaluator.kept:
-            self._save_models(evaluator.kept)
-        ending = {"format": folders.FORMAT, "status": status, "error": error}
-        self._write_json(
-            folders.SUMMARY,
-            ending
+    ) -> Row:
+        if kept:
+            self._save_models(kept)
+        content = (
+            {"format": folders.FORMAT, "status": status, "error": error}
             | summary.of_training(self._job, self._rows)
             | {"control_bytes": control_bytes, "seconds": time.perf_counter() - self._started}
             | summary.of_test(self._job, test)
-            | summary.of_models(self._job, evaluator)
-            | summary.of_inputs(self._job),
+            | summary.of_models(self._job, kept)
+            | summary.of_inputs(self._job)
+            | {"participants": self._participants}
         )
+        self._write_json(folders.SUMMARY, content)
         write_report([Run(self._folder)], self._folder)
+        return content
 
     def _save_models(self, kept: Snapshot) -> None:
         (self._folder / folders.MODEL).write_bytes(save(kept.models[kept.best]))

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from gradwire.evaluation import Evaluator, Snapshot
-from gradwire.job import Job
+from gradwire.evaluation import BySite, Snapshot, pooled
+from gradwire.job import Job, Sites
 from gradwire.results import traffic
 from gradwire.results.tables import Row, total
 from gradwire_core.frameworks import node_name
-from gradwire_core.learning.local import Rows
+from gradwire_core.learning.learner import executable
 from gradwire_core.learning.metrics import Score, mean_figures
 from gradwire_core.tensors import bytes_of
 
@@ -47,32 +47,39 @@ def of_training(job: Job, rounds: list[Row]) -> dict[str, Any]:
     }
 
 
-def of_test(job: Job, scores: list[Score]) -> dict[str, Any]:
+def of_test(job: Job, by_site: list[BySite]) -> dict[str, Any]:
     """Means over the final models. A run that did not complete never touches the test rows."""
-    if not scores:
-        return dict.fromkeys([*SCORES, "commonest_class", "per_class", "confusion"])
-    dataset = job.dataset
+    if not by_site:
+        return dict.fromkeys([*SCORES, "commonest_class", "per_class", "confusion", "per_site"])
+    scores = [pooled(one) for one in by_site]
     each = [score.per_class() for score in scores]
     means = {name: np.mean([one[name] for one in each], axis=0) for name in each[0]}
-    support = scores[0].confusion.sum(1)
+    per_site = {
+        site: {"rows": int(score.confusion.sum())}
+        | mean_figures([one[site] for one in by_site], job.benign)
+        for site, score in by_site[0].items()
+    }
     return {
-        **mean_figures(scores, dataset.benign),
+        **mean_figures(scores, job.benign),
         "commonest_class": _commonest_class(job),
         "per_class": {
             name: {figure: float(values[index]) for figure, values in means.items()}
-            | {"rows": int(support[index])}
-            for index, name in enumerate(dataset.classes)
+            | {"rows": int(job.counts.test[index])}
+            for index, name in enumerate(job.classes)
         },
         "confusion": sum(scores[1:], scores[0]).confusion.tolist(),
+        "per_site": per_site if isinstance(job.rows, Sites) else None,
     }
 
 
-def of_models(job: Job, evaluator: Evaluator) -> dict[str, Any]:
-    kept, network = evaluator.kept, job.network
+def of_models(job: Job, kept: Snapshot | None) -> dict[str, Any]:
+    experiment, network = job.experiment, job.network
+    halves = [(network.front, experiment.device.nodes), (network.back, experiment.device.backend)]
+    is_tuned = any(executable(half, experiment, device) is not half for half, device in halves)
     node_flops, backend_flops = network.flops()
     return {
         "model_sha256": kept and _sha256(kept),
-        "kernels": evaluator.kernels,
+        "kernels": "tuned" if is_tuned else "plain",
         "model": {
             "name": job.experiment.model.name,
             "parameters": sum(tensor.numel() for tensor in network.whole.parameters()),
@@ -87,34 +94,27 @@ def of_models(job: Job, evaluator: Evaluator) -> dict[str, Any]:
 
 
 def of_inputs(job: Job) -> dict[str, Any]:
-    dataset = job.dataset
     return {
-        "data": asdict(dataset.description)
+        "data": asdict(job.description)
         | {
             "features": job.network.features,
-            "classes": list(dataset.classes),
-            "benign": None if dataset.benign is None else dataset.classes[dataset.benign],
-            "train_rows": len(dataset.train),
-            "validation_rows": len(dataset.validation),
-            "test_rows": len(dataset.test),
+            "classes": job.classes,
+            "benign": None if job.benign is None else job.classes[job.benign],
+            "train_rows": sum(job.shard_rows),
+            "validation_rows": int(job.counts.validation.sum()),
+            "test_rows": int(job.counts.test.sum()),
         },
-        "shards": {node_name(i): _class_counts(job, rows) for i, rows in enumerate(job.shards)},
+        "shards": {node_name(i): counts.tolist() for i, counts in enumerate(job.counts.shards)},
         "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
     }
 
 
 def _commonest_class(job: Job) -> dict[str, Any]:
-    dataset = job.dataset
-    commonest = int(np.argmax(_class_counts(job, np.unique(dataset.train))))
-    labels = dataset.labels[dataset.test]
-    score = Score.of(labels, np.full_like(labels, commonest), len(dataset.classes))
-    figures = score.figures(dataset.benign)
-    return {"name": dataset.classes[commonest]} | {n: figures[n] for n in ("accuracy", "macro_f1")}
-
-
-def _class_counts(job: Job, rows: Rows) -> list[int]:
-    counts = np.bincount(job.dataset.labels[rows], minlength=len(job.dataset.classes))
-    return list(map(int, counts))
+    commonest = int(job.counts.train.argmax())
+    confusion = np.zeros((len(job.classes),) * 2, np.int64)
+    confusion[:, commonest] = job.counts.test
+    figures = Score(confusion).figures(job.benign)
+    return {"name": job.classes[commonest]} | {n: figures[n] for n in ("accuracy", "macro_f1")}
 
 
 def _sha256(snapshot: Snapshot) -> str:

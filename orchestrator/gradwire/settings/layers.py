@@ -40,6 +40,12 @@ class Layers:
             _check_name(name)
         return cls(file, overrides)
 
+    def asks_for_data(self) -> bool:
+        return (self.file | self.overrides).get("data.path") == "???"
+
+    def without_data(self) -> "Layers":
+        return Layers(self.file, self.overrides | {"data.path": None})
+
     def experiment(self, framework: str | None = None) -> Experiment:
         framework = framework or (DEFAULTS | self.file | self.overrides)["framework"]
         chosen = _seen_by(framework, self.file) | _seen_by(framework, self.overrides)
@@ -90,5 +96,5 @@ def _check_name(name: str) -> None:
 def _explain(error: ValidationError) -> str:
     first = error.errors()[0]
     reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    name = ".".join(part for part in first["loc"] if isinstance(part, str))
+    name = ".".join(map(str, first["loc"][:2]))
     return f"{name}={first['input']}: {reason}" if name else reason

@@ -1,0 +1,102 @@
+"""A participant's figures for Prometheus. Bytes are counted where they arrive, and so only once."""
+
+from collections.abc import Iterator
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Info,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+    start_http_server,
+)
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
+
+from gradwire_core.addresses import EVERYWHERE, Address
+from gradwire_core.errors import InputError
+from gradwire_core.learning.local import Tally
+from gradwire_core.wire.endpoint import cannot_listen
+from gradwire_core.wire.meter import Meter
+
+STEP_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+ROUND_BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 150, 300, 900, 3600)
+
+
+def new_registry() -> CollectorRegistry:
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    return registry
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = new_registry()
+        self._flops_per_row = 0
+        self._round = Gauge(
+            "gradwire_participant_round", "The last round that it took part in.", registry=registry
+        )
+        self._rows = Counter("gradwire_rows", "Rows trained on.", registry=registry)
+        self._flops = Counter("gradwire_flops", "Forward FLOPs of those rows.", registry=registry)
+        self._steps = Histogram(
+            "gradwire_step_duration_seconds",
+            "A training step. On a node that has a back end, it includes waiting for the gradient.",
+            buckets=STEP_BUCKETS,
+            registry=registry,
+        )
+        self._rounds = Histogram(
+            "gradwire_participant_round_duration_seconds",
+            "From a round's order to its report.",
+            buckets=ROUND_BUCKETS,
+            registry=registry,
+        )
+
+    def serve(self, address: Address) -> int:
+        address = address.or_at(EVERYWHERE)
+        try:
+            server, _ = start_http_server(address.port, address.host, self._registry)
+        except OSError:
+            raise InputError(f"--metrics: {cannot_listen(address)}") from None
+        return server.server_port
+
+    def follow(self, name: str, meter: Meter, flops_per_row: int) -> None:
+        self._flops_per_row = flops_per_row
+        Info("gradwire_participant", "Who this is.", registry=self._registry).info({"name": name})
+        self._registry.register(_Links(name, meter))
+
+    def round_ended(self, number: int, tally: Tally, seconds: float) -> None:
+        self._round.set(number)
+        self._rows.inc(tally.rows)
+        self._flops.inc(tally.rows * self._flops_per_row)
+        self._rounds.observe(seconds)
+        for step in tally.step_seconds:
+            self._steps.observe(step)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+
+class _Links(Collector):
+    def __init__(self, name: str, meter: Meter) -> None:
+        self._name, self._meter = name, meter
+
+    def collect(self) -> Iterator[CounterMetricFamily]:
+        socket, payload, messages = (
+            CounterMetricFamily(f"gradwire_{name}", meaning, labels=["sender", "receiver"])
+            for name, meaning in [
+                ("socket_bytes", "TCP payload on the training plane, as the kernel counts it."),
+                ("payload_bytes", "The tensors within that."),
+                ("messages", "Transfers of tensors."),
+            ]
+        )
+        for link in self._meter.read():
+            ends = [link.other, self._name]
+            payload.add_metric(ends, link.payload_received)
+            messages.add_metric(ends, link.messages_received)
+            if link.HasField("socket_received"):
+                socket.add_metric(ends, link.socket_received)
+        yield from (socket, payload, messages)

@@ -1,0 +1,1 @@
+"""The orchestrator's end of the control plane."""

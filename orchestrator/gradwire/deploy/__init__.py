@@ -1,0 +1,1 @@
+"""The testbed as files for Docker Compose and Kubernetes."""

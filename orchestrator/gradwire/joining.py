@@ -1,0 +1,68 @@
+"""The verbs of an edge machine's operator, and of whoever hands out its token."""
+
+import os
+import re
+from os import PathLike
+from pathlib import Path
+
+from gradwire.control.keys import NODE_TOKEN, Keys
+from gradwire_core.addresses import Address
+from gradwire_core.data.files import find_files
+from gradwire_core.errors import InputError
+from gradwire_core.node.invitation import Invitation
+from gradwire_core.wire.tokens import Token
+
+TOKEN_VARIABLE = "GRADWIRE_TOKEN"
+
+
+def join(
+    address: str,
+    *,
+    token: str | None = None,
+    token_file: str | PathLike[str] | None = None,
+    data: str | PathLike[str] | None = None,
+    name: str = "",
+    listen: str | None = None,
+    advertise: str = "",
+    metrics: str | None = None,
+    allow_activations: bool = False,
+    wait: float = Invitation.wait_seconds,
+) -> None:
+    """Take part in one run, and return when it has completed.
+
+    It sets torch's threads and seed, and tunes the allocator, so give it a process of its own.
+    """
+    if token and token_file:
+        raise InputError("give either --token or --token-file")
+    text = token or os.environ.get(TOKEN_VARIABLE, "")
+    if not (text or token_file):
+        raise InputError(
+            f"a token is needed: pass --token or --token-file, or set {TOKEN_VARIABLE}"
+        )
+    coordinator = Address.parse(address)
+    if not coordinator.host:
+        raise InputError(f"{address} names no host")
+    if not re.fullmatch(r"[\w.-]*|[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,}", advertise):
+        raise InputError(f"--advertise takes a host with no port, not {advertise}: see --listen")
+    if data:
+        find_files(Path(data))
+    invitation = Invitation(
+        coordinator,
+        Path(token_file) if token_file else Token.parse(text),
+        name,
+        listen=Address.parse(listen, "--listen") if listen else None,
+        advertise=advertise,
+        metrics=Address.parse(metrics, "--metrics") if metrics else None,
+        data=Path(data) if data else None,
+        allow_activations=allow_activations,
+        wait_seconds=wait,
+    )
+    from gradwire.launch import participant
+
+    participant.join(invitation)
+
+
+def keys(folder: str | PathLike[str]) -> Path:
+    """Make keys for `serve` ahead of time, unless there are some. Returns the nodes' token file."""
+    Keys.kept_in(Path(folder))
+    return Path(folder, NODE_TOKEN)

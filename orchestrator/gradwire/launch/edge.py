@@ -1,0 +1,69 @@
+"""Nodes that others start, on their own machines. The servers run here, on the next two ports."""
+
+import shlex
+import socket
+from pathlib import Path
+
+from gradwire.control.keys import NODE_TOKEN, Keys
+from gradwire.launch.forks import Forks
+from gradwire.launch.launcher import Venue
+from gradwire_core.addresses import LOOPBACK, Address
+from gradwire_core.errors import InputError
+from gradwire_core.experiment import Experiment
+from gradwire_core.frameworks import SERVERS
+from gradwire_core.node.invitation import Invitation
+
+
+class EdgeLauncher:
+    def __init__(
+        self, listen: Address, advertise: str | None, keys: Path | None, start_servers: bool
+    ) -> None:
+        if not 0 < listen.port <= 65535 - len(SERVERS):
+            raise InputError("--listen needs a port from 1 to 65533: the next two are used as well")
+        if not (start_servers or keys):
+            raise InputError("--no-servers needs --keys, where the servers will find their token")
+        chosen = Keys.kept_in(keys) if keys else Keys.new(tls=True)
+        self.venue = Venue(chosen, listen, one_host=start_servers or bool(advertise), is_open=True)
+        self._host = advertise or (socket.gethostname() if listen.is_wildcard else listen.host)
+        self._keys_folder = keys
+        self._forks = Forks() if start_servers else None
+
+    def check(self, experiment: Experiment) -> None:
+        """Each participant checks its own device, and limits are for whoever starts it."""
+
+    def start(self, experiment: Experiment, coordinator: Address, logs: Path) -> None:
+        keys, port = self.venue.keys, coordinator.port
+        ports = {name: port + offset for offset, name in enumerate(SERVERS, start=1)}
+        if self._forks:
+            here = Address(LOOPBACK, port) if coordinator.is_wildcard else coordinator
+            servers = [
+                Invitation(here, keys.server_token, name, coordinator._replace(port=ports[name]))
+                for name in experiment.parts.servers
+            ]
+            self._forks.fork(servers, logs)
+        # Kept keys are not printed, because this may be a container's log.
+        token = (
+            f"--token-file {shlex.quote(str(self._keys_folder / NODE_TOKEN))}"
+            if self._keys_folder
+            else f"--token {keys.node_token.reveal()}"
+        )
+        print(
+            f"Listening on {coordinator.host} with TLS. Ports: coordinator {port}, "
+            + ", ".join(f"{name} {number}" for name, number in ports.items()),
+            f"On each of {experiment.node_count} edge machines, run this"
+            + (", with a copy of the token file:" if self._keys_folder else ":"),
+            f"\n    gradwire join {Address(self._host, port)} {token}\n",
+            sep="\n",
+            flush=True,
+        )
+
+    def exited(self) -> list[str]:
+        return self._forks.exited() if self._forks else []
+
+    def stop(self) -> None:
+        if self._forks:
+            self._forks.stop()
+
+    def close(self) -> None:
+        if self._forks:
+            self._forks.close()
