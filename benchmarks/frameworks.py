@@ -8,7 +8,7 @@ from typing import Any
 from gradwire_core.frameworks import FRAMEWORKS
 from harness import Settings, alternate, figures_from, gradwire_run, scratch, table
 
-SIZES = {"small": (256, 15), "large": (4096, 3)}  # rows per node, and rounds
+SIZES = {"small": (256, 15), "large": (4096, 4)}  # rows per node, and rounds
 
 
 def measure(repeats: int = 2) -> dict[str, Any]:

@@ -34,8 +34,8 @@ class Watched:
 
     @property
     def round_seconds(self) -> float:
-        """The median, from the second round on."""
-        return statistics.median(b - a for a, b in pairwise(self.round_ends))
+        """The median. The first round also warms up, and the last also collects the models."""
+        return statistics.median(b - a for a, b in pairwise(self.round_ends[:-1]))
 
 
 @contextmanager

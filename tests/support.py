@@ -8,6 +8,8 @@ from contextlib import contextmanager
 import psutil
 from safetensors.torch import load_file
 
+import gradwire
+
 GRADWIRE = [sys.executable, "-m", "gradwire"]
 SMALL = {"nodes": 4, "rounds": 3, "data.rows": 400, "train.batch_size": 32}
 
@@ -16,22 +18,34 @@ def words(settings):
     return [f"{name}={value}" for name, value in settings.items()]
 
 
-def command(*arguments, **options):
-    return subprocess.run(
-        [*GRADWIRE, *map(str, arguments)], capture_output=True, text=True, **options
-    )
+def _line(arguments, host):
+    return [*(host.prefix if host else []), *GRADWIRE, *map(str, arguments)]
+
+
+def command(*arguments, host=None, **options):
+    return subprocess.run(_line(arguments, host), capture_output=True, text=True, **options)
 
 
 @contextmanager
-def started(*arguments, **options):
-    """A run in the background, which does not outlive the test."""
+def started(*arguments, host=None, **options):
+    """A command in the background, which does not outlive the test."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with psutil.Popen([*GRADWIRE, *map(str, arguments)], **pipes | options) as process:
+    with psutil.Popen(_line(arguments, host), **pipes | options) as process:
         try:
             yield process
         finally:
             if process.poll() is None:
                 process.kill()
+
+
+def read_until(process, text):
+    """The next line of its output that holds `text`."""
+    return next(line for line in process.stdout if text in line)
+
+
+def bytes_sent(folder):
+    summary = gradwire.Run(folder).summary
+    return summary["socket_bytes"] + summary["control_bytes"] + summary["retransmitted_bytes"]
 
 
 def wait_until(condition, seconds=90):

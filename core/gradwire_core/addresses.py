@@ -42,3 +42,7 @@ class Address(NamedTuple):
 
 
 ANY_LOOPBACK_PORT = Address(LOOPBACK, 0)
+
+
+def cannot_listen(address: Address) -> str:
+    return f"cannot listen on {address}: the port is taken, or the host is not this machine"

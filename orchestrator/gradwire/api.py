@@ -1,5 +1,6 @@
 """The verbs that train. Heavy imports wait until the input has passed its checks."""
 
+import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from os import PathLike
@@ -55,7 +56,7 @@ def run(
     with _staged(launcher, [experiment], metrics, quiet) as (stage, [job]):
         folder = folders.claim(out, experiment.framework, folders.EXPERIMENT)
         stage.display.announce([job], notes_on_idle_settings(layers, [experiment]), folder)
-        stage.conduct(experiment, lambda _: job, folder)
+        stage.conduct(experiment, job, folder)
     return _conclude([Run(folder)], folder, stage.display)[0]
 
 
@@ -89,7 +90,7 @@ def compare(
         try:
             for name, job in zip(FRAMEWORKS, jobs, strict=True):
                 own_folder = folders.claim(folder / name, name, folders.EXPERIMENT)
-                stage.conduct(job.experiment, lambda _, job=job: job, own_folder)  # type: ignore[misc]
+                stage.conduct(job.experiment, job, own_folder)
         finally:
             write_comparison(comparison)
     _conclude(list(comparison.runs.values()), folder, stage.display)
@@ -121,8 +122,6 @@ def serve(
         from gradwire.job import Job, check_without_rows
 
         def job_for(participants: "Participants") -> Job:
-            if jobs:
-                return jobs[0]
             if surveys := {name: p.survey for name, p in participants.items() if p.survey}:
                 job = Job.among_sites(experiment, surveys)
             else:
@@ -133,7 +132,10 @@ def serve(
         check_without_rows(experiment)
         folder = folders.claim(out, experiment.framework, folders.EXPERIMENT)
         stage.display.announce(jobs, notes_on_idle_settings(layers, [experiment]), folder)
-        stage.conduct(experiment, job_for, folder, False if jobs else asks_for_data or None)
+        if jobs:
+            stage.conduct(experiment, jobs[0], folder)
+        else:
+            stage.conduct(experiment, job_for, folder, own_files=asks_for_data or None)
     return _conclude([Run(folder)], folder, stage.display)[0]
 
 
@@ -142,7 +144,7 @@ def _staged(
     launcher: Launcher, experiments: Sequence[Experiment], metrics: str | None, quiet: bool
 ) -> Iterator[tuple["Stage", list["Job"]]]:
     # The launcher warms up on another core while the data is read and torch is imported here.
-    with closing(launcher):
+    with closing(launcher), _rare_garbage_collection():
         address = Address.parse(metrics, "--metrics") if metrics else None
         inputs = dict.fromkeys((experiment.data, experiment.seed) for experiment in experiments)
         datasets = {key: prepare(*key) for key in inputs}
@@ -155,6 +157,17 @@ def _staged(
         jobs = [Job.dealing(e, datasets[e.data, e.seed]) for e in experiments]
         with closing(Monitor(address)) as monitor:
             yield Stage(launcher, Display(quiet), monitor), jobs
+
+
+@contextmanager
+def _rare_garbage_collection() -> Iterator[None]:
+    """Loading torch and numba makes many lasting objects, and going over them takes 0.4 s."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _conclude(runs: list[Run], folder: Path, display: Display) -> list[Run]:

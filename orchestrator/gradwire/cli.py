@@ -206,7 +206,5 @@ def _exit_status() -> Iterator[None]:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Loading torch makes a million lasting objects. Going over them, then and at exit, takes 0.5 s.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # or exiting goes over torch's million objects, twice
     app(prog_name="gradwire")

@@ -38,7 +38,7 @@ class Stage:
     def conduct(
         self,
         experiment: Experiment,
-        job_for: Callable[[Participants], Job],
+        job: Job | Callable[[Participants], Job],
         folder: Path,
         own_files: bool | None = False,
     ) -> None:
@@ -54,7 +54,8 @@ class Stage:
                 participants = coordinator.gather(
                     self.display.lobby if is_open else lambda *_: None
                 )
-                error = _Run(self, job_for(participants), participants, coordinator, folder).play()
+                job = job if isinstance(job, Job) else job(participants)
+                error = _Run(self, job, participants, coordinator, folder).play()
                 self.monitor.linger()
             finally:
                 try:

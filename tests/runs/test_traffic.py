@@ -1,9 +1,4 @@
-import json
 import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -11,11 +6,11 @@ import gradwire
 from gradwire.results.traffic import Ledger
 from gradwire_core import linux
 from gradwire_proto.control_pb2 import Link
-from support import SMALL, command, words
+from hosts import private_host
+from support import SMALL, bytes_sent, command, words
 
 NETWORKED = ["federated", "split", "splitfed", "gossip", "decentralized-splitfed"]
 RING = {(f"node-{i}", f"node-{(i + 1) % 6}") for i in range(6)}
-NAMESPACE = ["unshare", "--net", "--map-root-user"]
 
 
 @pytest.fixture(scope="module")
@@ -115,13 +110,9 @@ def test_the_free_clock_trains_and_sends_at_most_once_a_period(train, tokens):
 
 @pytest.mark.parametrize("framework", NETWORKED)
 def test_bytes_agree_with_the_loopback_counter(tmp_path, framework):
-    tools = linux.AVAILABLE and shutil.which("unshare") and shutil.which("ip")
-    if not tools or subprocess.run([*NAMESPACE, "true"]).returncode:
-        pytest.skip("needs unshare, ip and the right to make a network namespace")
-    script = Path(__file__).with_name("loopback_count.py")
-    arguments = [script, tmp_path, *words(SMALL), f"framework={framework}"]
-    counts = json.loads(subprocess.check_output([*NAMESPACE, sys.executable, *arguments]))
-    assert counts["gradwire"] == pytest.approx(counts["interface"], rel=0.01)
+    with private_host() as host:
+        command("run", *words(SMALL), f"framework={framework}", "--out", tmp_path, host=host)
+        assert bytes_sent(tmp_path) == pytest.approx(host.tcp_payload_received(), rel=0.01)
 
 
 def test_the_sender_counts_where_the_receiver_cannot():

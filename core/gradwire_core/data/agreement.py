@@ -10,7 +10,7 @@ import numpy as np
 
 from gradwire_core.data.classes import name_classes, require_two_classes
 from gradwire_core.data.dataset import Description, Integers
-from gradwire_core.data.encoder import assemble
+from gradwire_core.data.encoder import Doubles, assemble
 from gradwire_core.data.names import alphabetical, bare, listed
 from gradwire_core.data.survey import Number, Survey
 from gradwire_core.data.table import Table
@@ -36,6 +36,11 @@ def check_alike(new: Survey, other: Survey) -> None:
     """Refuse, by name, a file that cannot share a schema with one that has already joined."""
     if bare(new.label) != bare(other.label):
         raise InputError(f"its label is {new.label!r}, and another site's is {other.label!r}")
+    if _has_coded_labels(new) != _has_coded_labels(other):
+        raise InputError(
+            f"its labels are {listed(new.classes)}, and another site's are "
+            f"{listed(other.classes)}: use names at all sites, or the same numbers"
+        )
     for has, lacks, whose in ((other, new, "this file"), (new, other, "another site's file")):
         known = _folded(lacks.numbers) | _folded(lacks.categories) | _folded(lacks.dropped_columns)
         if missing := [n for n in (*has.numbers, *has.categories) if n.casefold() not in known]:
@@ -75,7 +80,9 @@ def agree(surveys: Mapping[str, Survey], settings: DataSettings) -> Agreement:
     return Agreement(encoder, classes.description, dict(zip(surveys, class_of, strict=True)))
 
 
-def _pool(sites: list[Survey], columns: list[str], settings: DataSettings) -> Any:
+def _pool(
+    sites: list[Survey], columns: list[str], settings: DataSettings
+) -> tuple[Doubles, Doubles, Doubles]:
     """The fill, centre and spread of each column. The last two are those of the pooled rows."""
     rows = np.array([site.train_rows for site in sites])
     numbers = [_folded(site.numbers) for site in sites]
@@ -116,6 +123,10 @@ def _name_classes(sites: list[Survey], dropped: dict[str, str], settings: DataSe
     counts = np.bincount(table.labels, sizes).astype(int).tolist()
     description.class_counts.update(zip(table.classes, counts, strict=True))
     return table
+
+
+def _has_coded_labels(survey: Survey) -> bool:
+    return all(name.lstrip("-").isdecimal() for name in survey.classes)
 
 
 def _folded(by_name: Mapping[str, Any]) -> dict[str, Any]:

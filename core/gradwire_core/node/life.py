@@ -50,12 +50,13 @@ def participate(invitation: Invitation, cast: Casting) -> None:
         raise RunError(
             details if code is StatusCode.ABORTED else f"lost the coordinator: {details}"
         )
-    log.info("%s", details)
+    log.info("the run completed" if life.took_part else f"this run needs no {invitation.name}")
 
 
 class _Life:
     def __init__(self, invitation: Invitation, cast: Casting) -> None:
         self.failure: Exception | None = None
+        self.took_part = False
         self._invitation, self._cast = invitation, cast
         self._metrics = Metrics()
         self._hello = Hello(
@@ -71,6 +72,7 @@ class _Life:
         try:
             coordinator.send(Report(hello=self._hello))
             self._assignment = assignment = take_assignment(coordinator, self._invitation)
+            self.took_part = True
             flops = assignment.network.flops()[assignment.name == BACKEND]
             self._metrics.follow(assignment.name, assignment.endpoint.meter, flops)
             self._role = self._cast(assignment.name, assignment.experiment)(assignment)

@@ -9,7 +9,7 @@ from functools import partial
 import grpc
 from google.protobuf.descriptor import ServiceDescriptor
 
-from gradwire_core.addresses import ANY_LOOPBACK_PORT, EVERYWHERE, Address
+from gradwire_core.addresses import ANY_LOOPBACK_PORT, EVERYWHERE, Address, cannot_listen
 from gradwire_core.errors import InputError
 from gradwire_core.wire import options
 from gradwire_core.wire.credentials import DOMAIN, Credentials
@@ -107,7 +107,3 @@ class Endpoint:
         except MalformedError as error:
             log.info("refused a message from %s: %s", call.other, error)
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-
-
-def cannot_listen(address: Address) -> str:
-    return f"cannot listen on {address}: the port is taken, or the host is not this machine"

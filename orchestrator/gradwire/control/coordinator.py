@@ -99,7 +99,6 @@ class Coordinator:
     def _join(self, call: Served) -> Iterator[bytes]:
         hello = call.receive(Report)[0].hello
         if self._lobby.is_surplus(hello):
-            call.end(StatusCode.OK, f"this run needs no {hello.name}")
             return
         applicant = Applicant(hello, call.origin.host, call.other == SERVER)
         who = f"{hello.name[:63] or 'a node'} at {applicant.host}"
@@ -120,9 +119,8 @@ class Coordinator:
         for question in iter(questions.get, None):
             yield from pack(question.order, question.tensors)
             self._answers.put((applicant.place, _receive(call, question.expected or {})))
-        call.end(
-            StatusCode.ABORTED if self._error else StatusCode.OK, self._error or "run completed"
-        )
+        if self._error:
+            call.end(StatusCode.ABORTED, self._error)
 
     def _gone(self, applicant: Applicant, who: str) -> None:
         self._lobby.leave(applicant)

@@ -7,7 +7,7 @@ from pathlib import Path
 from gradwire.control.keys import NODE_TOKEN, Keys
 from gradwire.launch.forks import Forks
 from gradwire.launch.launcher import Venue
-from gradwire_core.addresses import LOOPBACK, Address
+from gradwire_core.addresses import LOOPBACK, Address, cannot_listen
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import SERVERS
@@ -26,14 +26,16 @@ class EdgeLauncher:
         self.venue = Venue(chosen, listen, one_host=start_servers or bool(advertise), is_open=True)
         self._host = advertise or (socket.gethostname() if listen.is_wildcard else listen.host)
         self._keys_folder = keys
+        self._ports = {name: listen.port + n for n, name in enumerate(SERVERS, start=1)}
+        for port in [listen.port, *self._ports.values()] if start_servers else []:
+            _check_free(listen._replace(port=port))
         self._forks = Forks() if start_servers else None
 
     def check(self, experiment: Experiment) -> None:
         """Each participant checks its own device, and limits are for whoever starts it."""
 
     def start(self, experiment: Experiment, coordinator: Address, logs: Path) -> None:
-        keys, port = self.venue.keys, coordinator.port
-        ports = {name: port + offset for offset, name in enumerate(SERVERS, start=1)}
+        keys, port, ports = self.venue.keys, coordinator.port, self._ports
         if self._forks:
             here = Address(LOOPBACK, port) if coordinator.is_wildcard else coordinator
             servers = [
@@ -67,3 +69,13 @@ class EdgeLauncher:
     def close(self) -> None:
         if self._forks:
             self._forks.close()
+
+
+def _check_free(address: Address) -> None:
+    """The servers listen only once everyone has joined, which would be late to find out."""
+    try:
+        socket.create_server(
+            address, family=socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        ).close()
+    except OSError:
+        raise InputError(cannot_listen(address)) from None

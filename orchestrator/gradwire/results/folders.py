@@ -8,7 +8,7 @@ from itertools import count
 from os import PathLike
 from pathlib import Path
 
-from gradwire_core.errors import InputError
+from gradwire_core.errors import InputError, RunError
 
 FORMAT = 1
 
@@ -55,6 +55,8 @@ def released_unless_used(folder: Path) -> Iterator[Path]:
     (folder / LOGS).mkdir()
     try:
         yield folder / LOGS
+    except RunError as error:
+        raise RunError(f"{error}. The logs are in {folder / LOGS}") from None
     except (InputError, KeyboardInterrupt):
         if not (folder / ROUNDS).exists():
             shutil.rmtree(folder / LOGS)

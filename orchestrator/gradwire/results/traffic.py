@@ -17,6 +17,7 @@ class Ledger:
 
     def close_round(self, number: int, readings: Mapping[str, Iterable[Link]]) -> list[Row]:
         ends = {(name, link.other): link for name, links in readings.items() for link in links}
+        ends = {names: link for names, link in ends.items() if link.other in self._position}
         self._ends |= ends
         rows = []
         links = ends.keys() | {(other, name) for name, other in ends}
