@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench proto settings
+.PHONY: demo test bench proto settings compose
 
 demo: .venv/gradwire  ## compare the six frameworks on synthetic flows
 	$(BIN)/gradwire compare
@@ -21,6 +21,9 @@ proto: .venv/dev  ## after a change to a .proto file
 
 settings: .venv/dev  ## after a change to the settings
 	$(BIN)/python docs/settings_page.py > docs/settings.md
+
+compose: .venv/gradwire  ## after a change to the Compose file's generator, or to the version
+	$(BIN)/gradwire export compose > docker-compose.yml
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
