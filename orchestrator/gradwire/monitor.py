@@ -1,33 +1,36 @@
-"""The orchestrator's page for Prometheus: the run's figures, who else to scrape, and a relay.
+"""What the orchestrator tells Prometheus: who to scrape, and the pages of those out of reach.
 
 Each participant is one target: itself if it can be reached from here, and otherwise a copy of its
-page that it sends along with its counters.
+page that it sends along with its counters. Prometheus goes on scraping old targets for some
+seconds, so no two runs share a path.
 """
 
 import json
 import threading
+import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
-
-from prometheus_client import Counter, Gauge, Histogram, generate_latest
+from typing import Any, NamedTuple
 
 from gradwire.control.lobby import Applicant
 from gradwire.results.tables import Row
-from gradwire_core.addresses import EVERYWHERE, Address
-from gradwire_core.errors import InputError
+from gradwire.run_metrics import RunMetrics
+from gradwire_core.addresses import Address
 from gradwire_core.experiment import Experiment
-from gradwire_core.frameworks import node_name
-from gradwire_core.node.metrics import ROUND_BUCKETS, new_registry
-from gradwire_core.wire.endpoint import cannot_listen
+from gradwire_core.node.metrics import own_path
+from gradwire_core.node.pages import Page, PageServer
 
-# Three scrapes of this page span two intervals, in which every other target has been scraped too.
-LINGER_SCRAPES, LINGER_SECONDS = 3, 30
-SCORES = {"loss": "loss", "accuracy": "accuracy_ratio", "macro_f1": "macro_f1_ratio"}
-TEXT = "text/plain; version=0.0.4; charset=utf-8"
+ORCHESTRATOR = "orchestrator"
+# All of a run's targets are listed together, and three scrapes of one span two whole intervals.
+LINGER_SCRAPES = 3
+LINGER_SECONDS = 30
+
+
+class _Target(NamedTuple):
+    address: Address | None  # None is this server
+    path: str
 
 
 class Monitor:
@@ -35,128 +38,79 @@ class Monitor:
 
     def __init__(self, address: Address | None) -> None:
         self.relayed: dict[str, bytes] = {}
-        self._direct: dict[str, Address] = {}
+        self._metrics = RunMetrics(nodes=0)
+        self._labels: dict[str, str] = {}
+        self._targets: dict[str, _Target] = {}
         self._scrapes = threading.Semaphore(0)
-        self._figures = _Figures(Experiment())
-        self._server = self._listen(address.or_at(EVERYWHERE)) if address else None
+        self._last_visit = time.monotonic()
+        self._server = PageServer(address, self._page) if address else None
 
     def begin(self, experiment: Experiment) -> None:
-        self._figures, self._direct, self.relayed = _Figures(experiment), {}, {}
+        self._targets, self.relayed = {}, {}
+        self._metrics = RunMetrics(experiment.node_count)
+        framework = experiment.framework
+        self._labels = {"run": time.strftime(f"%Y%m%d-%H%M%S-{framework}"), "framework": framework}
 
     def find(self, participants: Mapping[str, Applicant]) -> None:
-        if self._server:
-            with ThreadPoolExecutor(32) as pool:
-                found = dict(
-                    zip(participants, pool.map(_reach, participants.values()), strict=True)
-                )
-            self._direct = {name: address for name, address in found.items() if address}
-            self.relayed = {name: b"" for name, address in found.items() if not address}
+        if not self._server:
+            return
+        with ThreadPoolExecutor(32) as pool:
+            reached = dict(zip(participants, pool.map(_reach, participants.values()), strict=True))
+        self.relayed = {name: b"" for name, target in reached.items() if not target}
+        self._targets = {
+            name: reached.get(name) or _Target(None, f"/metrics/{self._labels['run']}/{name}")
+            for name in (ORCHESTRATOR, *participants)
+        }
 
     def round_ended(self, row: Row) -> None:
-        figures = self._figures
-        figures.round.set(row["round"])
-        figures.active.set(row["active"])
-        figures.seconds.observe(row["seconds"])
-        for node in row["nodes_out"].split():
-            figures.dropouts.labels(node).inc()
-        self.scored("validation", row)
+        self._metrics.round_ended(row)
 
     def scored(self, part: str, scores: Row) -> None:
-        for name, gauge in self._figures.scores.items():
-            if scores[name] is not None:
-                gauge.labels(part).set(scores[name])
+        self._metrics.scored(part, scores)
 
     def linger(self) -> None:
-        """Keep the last values up until they have surely been scraped."""
-        if self._server:
-            self._scrapes = scrapes = threading.Semaphore(0)
-            timer = threading.Timer(LINGER_SECONDS, scrapes.release, [LINGER_SCRAPES])
-            timer.daemon = True
-            timer.start()
+        """Keep the last values up until they have been scraped, if anyone is scraping."""
+        if self._targets:
+            self._scrapes = threading.Semaphore(0)
+            deadline = self._last_visit + LINGER_SECONDS
             for _ in range(LINGER_SCRAPES):
-                scrapes.acquire()
+                self._scrapes.acquire(timeout=max(0, deadline - time.monotonic()))
 
     def close(self) -> None:
         if self._server:
-            self._server.shutdown()
-            self._server.server_close()
+            self._server.close()
 
-    def _page(self, path: str, host: str) -> tuple[str, bytes] | None:
+    def _page(self, path: str, host: str) -> Page | None:
+        self._last_visit = time.monotonic()
         if path == "/targets":
-            return "application/json", json.dumps(self._targets(host)).encode()
+            return Page(json.dumps(self._discovery(host)).encode(), "application/json")
         if path == "/metrics":
-            self._scrapes.release()
-            return TEXT, generate_latest(self._figures.registry)
-        text = self.relayed.get(path.removeprefix("/metrics/"))
-        return None if text is None else (TEXT, text)
+            return Page(self._metrics.text())
+        name = path.rpartition("/")[2]
+        if self._targets.get(name) != _Target(None, path):
+            return None
+        if name != ORCHESTRATOR:
+            return Page(self.relayed.get(name, b""))
+        self._scrapes.release()
+        return Page(self._metrics.text())
 
-    def _targets(self, host: str) -> list[dict[str, Any]]:
-        """`host` is this server as Prometheus reached it."""
-        places = {"orchestrator": (host, "/metrics")}
-        places |= {name: (str(address), "/metrics") for name, address in self._direct.items()}
-        places |= {name: (host, f"/metrics/{name}") for name in self.relayed}
-        run = {"framework": self._figures.framework}
+    def _discovery(self, host: str) -> list[dict[str, Any]]:
         return [
-            {"targets": [target], "labels": {"instance": name, "__metrics_path__": path} | run}
-            for name, (target, path) in places.items()
+            {
+                "targets": [str(address or host)],
+                "labels": {"instance": name, "__metrics_path__": path} | self._labels,
+            }
+            for name, (address, path) in self._targets.items()
         ]
 
-    def _listen(self, address: Address) -> ThreadingHTTPServer:
-        page_at = self._page
 
-        class Handler(BaseHTTPRequestHandler):
-            timeout = 10
-
-            def do_GET(self) -> None:
-                page = page_at(self.path, self.headers.get("Host", str(address)))
-                if page is None:
-                    self.send_error(404)
-                    return
-                self.send_response(200)
-                self.send_header("Content-Type", page[0])
-                self.end_headers()
-                self.wfile.write(page[1])
-
-            def log_message(self, *_: Any) -> None:
-                pass
-
-        try:
-            server = ThreadingHTTPServer(address, Handler)
-        except OSError:
-            raise InputError(f"--metrics: {cannot_listen(address)}") from None
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        return server
-
-
-class _Figures:
-    def __init__(self, experiment: Experiment) -> None:
-        self.framework = experiment.framework
-        self.registry = registry = new_registry()
-        self.round = Gauge("gradwire_round", "The last round that has ended.", registry=registry)
-        self.active = Gauge("gradwire_active_nodes", "Nodes that were in it.", registry=registry)
-        self.seconds = Histogram(
-            "gradwire_round_duration_seconds", "A round.", buckets=ROUND_BUCKETS, registry=registry
-        )
-        self.dropouts = Counter("gradwire_dropouts", "Rounds sat out.", ["node"], registry=registry)
-        self.scores = {
-            name: Gauge(f"gradwire_{metric}", f"The latest {name}.", ["part"], registry=registry)
-            for name, metric in SCORES.items()
-        }
-        for node in range(experiment.node_count):
-            self.dropouts.labels(node_name(node))
-
-
-def _reach(participant: Applicant) -> Address | None:
+def _reach(participant: Applicant) -> _Target | None:
     """Only the host that it dialled from is tried. Behind NAT, that port may be someone else's."""
     address = Address(participant.host, participant.hello.metrics_port)
     if not address.port or address.is_loopback:  # Prometheus may be on another machine
         return None
-    with suppress(OSError, HTTPException):
-        connection = HTTPConnection(*address, timeout=2)
-        connection.request("GET", "/metrics")
-        with connection.getresponse() as response:
-            if f'gradwire_participant_info{{name="{participant.place}"}}'.encode() in response.read(
-                1 << 20
-            ):
-                return address
+    with suppress(OSError, HTTPException), closing(HTTPConnection(*address, timeout=2)) as http:
+        http.request("GET", "/metrics")
+        if path := own_path(http.getresponse().read(1 << 20), participant.place):
+            return _Target(address, path)
     return None

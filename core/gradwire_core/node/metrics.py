@@ -1,5 +1,7 @@
 """A participant's figures for Prometheus. Bytes are counted where they arrive, and so only once."""
 
+import re
+import secrets
 from collections.abc import Iterator
 
 from prometheus_client import (
@@ -11,15 +13,13 @@ from prometheus_client import (
     ProcessCollector,
     disable_created_metrics,
     generate_latest,
-    start_http_server,
 )
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from gradwire_core.addresses import EVERYWHERE, Address
-from gradwire_core.errors import InputError
+from gradwire_core.addresses import Address
 from gradwire_core.learning.local import Tally
-from gradwire_core.wire.endpoint import cannot_listen
+from gradwire_core.node.pages import Page, PageServer
 from gradwire_core.wire.meter import Meter
 
 STEP_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
@@ -33,10 +33,19 @@ def new_registry() -> CollectorRegistry:
     return registry
 
 
+def own_path(page: bytes, name: str) -> str | None:
+    """If this is `name`'s page, the path at which no other process answers."""
+    identity = rf'gradwire_participant_info{{name="{name}",path="(/metrics/[0-9a-f]+)"}}'
+    found = re.search(identity.encode(), page)
+    return found[1].decode() if found else None
+
+
 class Metrics:
     def __init__(self) -> None:
         self._registry = registry = new_registry()
         self._flops_per_row = 0
+        # A later run's participant may get this address while Prometheus still has the old target.
+        self._path = f"/metrics/{secrets.token_hex(8)}"
         self._round = Gauge(
             "gradwire_participant_round", "The last round that it took part in.", registry=registry
         )
@@ -56,16 +65,12 @@ class Metrics:
         )
 
     def serve(self, address: Address) -> int:
-        address = address.or_at(EVERYWHERE)
-        try:
-            server, _ = start_http_server(address.port, address.host, self._registry)
-        except OSError:
-            raise InputError(f"--metrics: {cannot_listen(address)}") from None
-        return server.server_port
+        return PageServer(address, self._page).address.port
 
     def follow(self, name: str, meter: Meter, flops_per_row: int) -> None:
         self._flops_per_row = flops_per_row
-        Info("gradwire_participant", "Who this is.", registry=self._registry).info({"name": name})
+        identity = Info("gradwire_participant", "Who this is.", registry=self._registry)
+        identity.info({"name": name, "path": self._path})
         self._registry.register(_Links(name, meter))
 
     def round_ended(self, number: int, tally: Tally, seconds: float) -> None:
@@ -78,6 +83,9 @@ class Metrics:
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
+
+    def _page(self, path: str, _host: str) -> Page | None:
+        return Page(self.text()) if path in ("/metrics", self._path) else None
 
 
 class _Links(Collector):
