@@ -29,6 +29,7 @@ class Watched:
     round_ends: list[float] = field(default_factory=list)  # seconds since the launch
     memory_mib: list[float] = field(default_factory=list)  # PSS of all processes, sampled
     descriptors: list[int] = field(default_factory=list)
+    sampled_in: list[int] = field(default_factory=list)  # the round of each sample
     seconds: float = 0
     rounds: list[dict[str, str]] = field(default_factory=list)
 
@@ -111,6 +112,7 @@ def _sample(watched: Watched) -> None:
             descriptors += process.num_fds()
     watched.memory_mib.append(memory / 2**20)
     watched.descriptors.append(descriptors)
+    watched.sampled_in.append(len(watched.round_ends) + 1)
 
 
 def alternate(
@@ -126,7 +128,7 @@ def alternate(
     }
 
 
-def figures_from(script: str, *arguments: object) -> dict[str, float]:
+def figures_from(script: str, *arguments: object, **environment: str) -> dict[str, float]:
     """Run another benchmark file in a fresh process, and read the JSON that it prints."""
     command = [sys.executable, str(Path(__file__).with_name(script)), *map(str, arguments)]
-    return dict(json.loads(subprocess.check_output(command)))
+    return dict(json.loads(subprocess.check_output(command, env=os.environ | environment)))

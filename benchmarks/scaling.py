@@ -34,13 +34,16 @@ def _growth(settings: Settings) -> dict[str, float]:
 
 
 def _drift(settings: Settings) -> dict[str, float]:
-    """Medians over the run's second fifth and its last fifth."""
+    """Medians over rounds 101 to 200, and over the last hundred."""
     watched = gradwire_run(settings)
-    fifth = len(watched.memory_mib) // 5
     return {
-        f"{when}_{name}": round(statistics.median(samples[span]))
+        f"{when}_{name}": round(
+            statistics.median(
+                value for value, at in zip(samples, watched.sampled_in, strict=True) if at in span
+            )
+        )
         for name, samples in {"mib": watched.memory_mib, "descriptors": watched.descriptors}.items()
-        for when, span in {"early": slice(fifth, 2 * fifth), "late": slice(-fifth, None)}.items()
+        for when, span in {"early": range(101, 201), "late": range(401, 501)}.items()
     }
 
 

@@ -7,11 +7,15 @@ from typing import Any
 
 from harness import Settings, alternate, figures_from, gradwire_run, scratch, table
 
+from gradwire.launch.forks import ENVIRONMENT
+
 LARGE, TINY = 256 * 128 * 126, 16 * 50  # activations per batch, in nids-cnn and beamforming-mlp
 TINY_STEPS = 500
 
+_as_a_participant = partial(figures_from, **ENVIRONMENT)  # the same allocator for every contender
 
-def measure(repeats: int = 3) -> dict[str, Any]:
+
+def measure(repeats: int = 5) -> dict[str, Any]:
     with scratch() as folder:
         tiny = {
             **table(folder, 16 * TINY_STEPS, features=20, classes=2),
@@ -22,12 +26,12 @@ def measure(repeats: int = 3) -> dict[str, Any]:
             "train.batch_size": 16,
         }
         contenders = {
-            "gradwire, 16.5 MB": partial(figures_from, "round_trip.py", "gradwire", LARGE),
-            "bare gRPC, 16.5 MB": partial(figures_from, "round_trip.py", "bare", LARGE),
+            "gradwire, 16.5 MB": partial(_as_a_participant, "round_trip.py", "gradwire", LARGE),
+            "bare gRPC, 16.5 MB": partial(_as_a_participant, "round_trip.py", "bare", LARGE),
             "tiny split step": partial(_tiny_step, tiny),
-            "its computing": partial(figures_from, "tiny_step.py", "alone"),
-            "its computing over bare gRPC": partial(figures_from, "tiny_step.py", "bare"),
-            "bare gRPC, 3.2 kB": partial(figures_from, "round_trip.py", "bare", TINY),
+            "its computing": partial(_as_a_participant, "tiny_step.py", "alone"),
+            "its computing over bare gRPC": partial(_as_a_participant, "tiny_step.py", "bare"),
+            "bare gRPC, 3.2 kB": partial(_as_a_participant, "round_trip.py", "bare", TINY),
         }
         return alternate(contenders, repeats)
 

@@ -70,4 +70,4 @@ def test_three_sites_train_and_their_bytes_agree_with_the_interfaces(
     assert (summary["participants"]["node-1"]["host"] == "10.0.0.254") == nat
     assert summary["shards"]["node-1"][summary["data"]["classes"].index("DDoS")] == 0
     assert len(summary["per_site"]) == 3
-    assert summary["accuracy"] > summary["commonest_class"]["accuracy"] + 0.05
+    assert summary["macro_f1"] > 1.5 * summary["commonest_class"]["macro_f1"]
