@@ -42,9 +42,9 @@ def ended(request, tmp_path_factory):
         wait_until((lab.folder / "run/summary.json").exists)
         targets = json.loads(lab.get("http://orchestrator:9470/targets"))
         hosts = {t["labels"]["instance"]: t["targets"][0] for t in targets}
-        pages = [
-            lab.get(f"http://{t['targets'][0]}{t['labels']['__metrics_path__']}") for t in targets
-        ]
+        paths = {t["labels"]["instance"]: t["labels"]["__metrics_path__"] for t in targets}
+        paths["orchestrator"] = "/metrics"  # or this visit would pass for one of Prometheus's
+        pages = [lab.get(f"http://{host}{paths[name]}") for name, host in hosts.items()]
         assert [process.wait() for process in processes] == [0] * len(processes)
         # A failed scrape ends a target's series, and the dashboard has to outlast that.
         wait_until(lambda: not lab.ask("query", query="gradwire_messages_total")["result"])
