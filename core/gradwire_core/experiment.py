@@ -33,6 +33,7 @@ class OneOf:
         return handler.generate_schema(Annotated[str, AfterValidator(self._check)])
 
     def _check(self, name: str) -> str:
+        name = name.lower()
         if name in self.names:
             return name
         hint = "".join(f" (did you mean {n}?)" for n in get_close_matches(name, self.names, n=1))

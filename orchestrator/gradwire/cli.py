@@ -206,5 +206,6 @@ def _exit_status() -> Iterator[None]:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     atexit.register(gc.freeze)  # or exiting goes over torch's million objects, twice
     app(prog_name="gradwire")

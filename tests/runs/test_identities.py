@@ -1,7 +1,9 @@
 """Different frameworks, run for real, that the mathematics says must end with the same model."""
 
 import pytest
+import torch
 
+from gradwire_core.frameworks import FRAMEWORKS
 from support import assert_same_weights, final_models
 
 SGD = {"train.optimizer": "sgd", "train.lr": 0.05}
@@ -37,3 +39,12 @@ def test_decentralized_splitfed_on_a_complete_graph_equals_splitfed(train):
 def test_fedprox_without_its_term_equals_fedavg(train):
     fedprox = train("aggregation.algorithm=fedprox", "aggregation.mu=0")
     assert fedprox.summary["model_sha256"] == train().summary["model_sha256"]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_cuda_trains_the_same_model_as_the_cpu(train, framework):
+    on_cpu, on_cuda = (train(SGD, framework=framework, device=d) for d in ("cpu", "cuda"))
+    assert on_cuda.summary["kernels"] == "plain"
+    for actual, expected in zip(final_models(on_cuda), final_models(on_cpu), strict=True):
+        assert_same_weights(actual, expected)

@@ -14,6 +14,7 @@ def test_per_framework_is_below_the_command_line_and_above_the_rest():
         return load("nids", "data.path=x", *overrides, framework=framework).train.local_epochs
 
     assert (epochs("federated"), epochs("split")) == (10, 1)
+    assert epochs(None, "framework=Federated") == 10
     assert epochs("federated", "train.local_epochs=2") == 2
     assert (
         epochs("federated", "per_framework.federated.train.local_epochs=3", "train.local_epochs=2")
@@ -77,6 +78,7 @@ def test_a_bad_argument_is_named(arguments, message):
     [
         (b"train: {lr: 1}\ntrain: {l2: 1}", "line 2 repeats the key train"),
         (b"a,b,label\n1,2,x\n", "pass it as data.path="),
+        (b"# nothing\n", "is empty"),
         (b"rounds: [1\n", "cannot be read"),
         (b"\x89PNG\xff\x00", "cannot be read"),
         (b"rounds: yes", "rounds=True"),

@@ -47,7 +47,7 @@ class Layers:
         return Layers(self.file, self.overrides | {"data.path": None})
 
     def experiment(self, framework: str | None = None) -> Experiment:
-        framework = framework or (DEFAULTS | self.file | self.overrides)["framework"]
+        framework = framework or str((DEFAULTS | self.file | self.overrides)["framework"]).lower()
         chosen = _seen_by(framework, self.file) | _seen_by(framework, self.overrides)
         nested: dict[str, Any] = {}
         for name, value in (chosen | {"framework": framework}).items():
@@ -68,7 +68,7 @@ def _is_override(argument: str | PathLike[str]) -> bool:
     return isinstance(argument, str) and bool(equals) and "/" not in key
 
 
-def _seen_by(framework: str | None, layer: Flat) -> Flat:
+def _seen_by(framework: str, layer: Flat) -> Flat:
     own = f"per_framework.{framework}."
     general = {name: v for name, v in layer.items() if not name.startswith("per_framework.")}
     return general | {

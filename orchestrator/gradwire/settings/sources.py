@@ -37,9 +37,11 @@ def read_experiment(name: Path) -> Flat:
         )
     try:
         with path.open("rb") as file:
-            settings = yaml.load(file, _Loader) or {}
+            settings = yaml.load(file, _Loader)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{name} cannot be read as an experiment: {_one_line(error)}") from None
+    if settings is None:
+        raise InputError(f"{name} is empty: write settings in it, or leave it out for the defaults")
     if not isinstance(settings, dict):
         raise InputError(f"{name} holds no settings. If it is data, pass it as data.path={name}")
     return flatten(settings, path.parent)
