@@ -68,7 +68,7 @@ class Site:
         spelling = {name.casefold(): name for name in [*encoder["numbers"]["columns"], *texts]}
         columns = {name: spelling.get(name.casefold(), name) for name in table.columns}
         # A text column that is empty here was taken for numbers.
-        categories = {name: [] for name in texts} | {
+        categories: dict[str, list[str]] = {name: [] for name in texts} | {
             columns[n]: v for n, v in table.categories.items()
         }
         table = replace(table, columns=list(columns.values()), categories=categories)

@@ -40,7 +40,7 @@ class Credentials:
         if caller not in callers:
             context.abort(grpc.StatusCode.PERMISSION_DENIED, "no caller of that name is expected")
         if self.authority:
-            certified = context.auth_context().get("x509_subject_alternative_name", [])
+            certified = context.auth_context()["x509_subject_alternative_name"]
             if f"{caller}{DOMAIN}".encode() not in certified:
                 context.abort(grpc.StatusCode.PERMISSION_DENIED, f"the caller is not {caller}")
         return caller
