@@ -1,9 +1,11 @@
 """Finding the coordinator, which may not be up yet, and making sure that it is the right one."""
 
 import logging
+import socket
 import ssl
 import time
 
+from gradwire_core.addresses import Address
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.frameworks import COORDINATOR
 from gradwire_core.node.invitation import Invitation
@@ -33,7 +35,7 @@ def _recognise(invitation: Invitation) -> Credentials:
     deadline, complaint = time.monotonic() + invitation.wait_seconds, ""
     while True:
         try:
-            certificate = ssl.get_server_certificate(address, timeout=10)
+            certificate = _certificate_at(address)
             token = invitation.token
             token = token if isinstance(token, Token) else Token.parse(token.read_text("utf-8-sig"))
         except (OSError, UnicodeError) as error:
@@ -49,3 +51,11 @@ def _recognise(invitation: Invitation) -> Credentials:
                 "check the address, or copy its current token"
             )
         return Credentials("", token.secret, authority=certificate.encode())
+
+
+def _certificate_at(address: Address) -> str:
+    """Names no host, because gRPC logs an error for each name that is not in its certificate."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # the pin decides
+    with context.wrap_socket(socket.create_connection(address, timeout=10)) as connection:
+        return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True) or b"")
