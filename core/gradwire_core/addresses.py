@@ -19,7 +19,7 @@ class Address(NamedTuple):
 
     @classmethod
     def parse(cls, text: str, subject: str = "the address") -> "Address":
-        match = _ADDRESS.fullmatch(text)
+        match = _ADDRESS.fullmatch(str(text))
         if not match or int(match[3]) > 65535:
             raise InputError(f"{subject} must be HOST:PORT, such as 127.0.0.1:7070, not {text!r}")
         return cls(match[1] or match[2], int(match[3]))

@@ -56,7 +56,7 @@ class Stage:
                 )
                 job = job if isinstance(job, Job) else job(participants)
                 error = _Run(self, job, participants, coordinator, folder).play()
-                self.monitor.linger()
+                self.monitor.linger(self.display.say)
             finally:
                 try:
                     coordinator.dismiss(error)

@@ -30,15 +30,15 @@ class Display:
 
     def announce(self, jobs: Sequence["Job"], notes: Sequence[str], folder: Path) -> None:
         self.describe(jobs)
-        self._say(*notes, f"Writing to {_near(folder)}", "")
+        self.say(*notes, f"Writing to {_near(folder)}", "")
 
     def describe(self, jobs: Sequence["Job"]) -> None:
-        self._say(*dict.fromkeys(line for job in jobs for line in _describe_data(job)))
-        self._say(*map(_describe_run, jobs))
+        self.say(*dict.fromkeys(line for job in jobs for line in _describe_data(job)))
+        self.say(*map(_describe_run, jobs))
 
     def lobby(self, event: str, awaited: list[str]) -> None:
         others = f" and {len(awaited) - 8} more" if awaited[8:] else ""
-        self._say(f"{event}. Waiting for {', '.join(awaited[:8]) or 'nobody'}{others}")
+        self.say(f"{event}. Waiting for {', '.join(awaited[:8]) or 'nobody'}{others}")
 
     @contextmanager
     def rounds(self, experiment: Experiment) -> Iterator[None]:
@@ -57,7 +57,7 @@ class Display:
         started = time.perf_counter()
         with self._bar:
             yield
-        self._say(f"{experiment.framework} finished in {duration(time.perf_counter() - started)}")
+        self.say(f"{experiment.framework} finished in {duration(time.perf_counter() - started)}")
 
     def round_ended(self, row: Row) -> None:
         number, rounds = row["round"], self._experiment.rounds
@@ -71,7 +71,7 @@ class Display:
             state = f"{number}/{rounds}, {self._latest_score}{left} left"
             self._bar.update(self._task, completed=number, description=state)
         else:
-            self._say(
+            self.say(
                 f"{self._experiment.framework} round {number}/{rounds}: {row['active']} active, "
                 f"{score}{scaled(row['payload_bytes'], 'B')} sent, {left} left"
             )
@@ -82,11 +82,11 @@ class Display:
         table = Table(*columns, box=None, padding=(0, 1), pad_edge=False)
         for run in runs:
             table.add_row(*(cell(run.summary) for cell in headline.COLUMNS.values()))
-        self._say("", *headline.remarks([run.summary for run in runs]))
-        self._say(f"The report is {_near(folder / folders.REPORT)}", "")
+        self.say("", *headline.remarks([run.summary for run in runs]))
+        self.say(f"The report is {_near(folder / folders.REPORT)}", "")
         self._console.print(table)
 
-    def _say(self, *lines: str) -> None:
+    def say(self, *lines: str) -> None:
         for line in lines:
             printable = "".join(c if c.isprintable() else "?" for c in line)
             self._console.print(printable, soft_wrap=True)
@@ -111,13 +111,11 @@ def _describe_data(job: "Job") -> Iterator[str]:
 def _describe_run(job: "Job") -> str:
     experiment = job.experiment
     nodes = f"{experiment.node_count} node{'s' * (experiment.node_count > 1)}"
+    rounds = f"{experiment.rounds} round{'s' * (experiment.rounds > 1)}"
     out = f", {experiment.nodes_out} out each round" if experiment.nodes_out else ""
     traffic = f"{scaled(job.expected_payload, 'B')} of" if job.expected_payload else "no"
     at_most = "up to " if experiment.train.patience else ""
-    return (
-        f"{experiment.framework}: {at_most}{experiment.rounds} rounds on {nodes}{out}; "
-        f"expect {traffic} traffic"
-    )
+    return f"{experiment.framework}: {at_most}{rounds} on {nodes}{out}; expect {traffic} traffic"
 
 
 def _near(path: Path) -> str:

@@ -8,7 +8,7 @@ seconds, so no two runs share a path.
 import json
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
@@ -68,13 +68,15 @@ class Monitor:
     def scored(self, part: str, scores: Row) -> None:
         self._metrics.scored(part, scores)
 
-    def linger(self) -> None:
+    def linger(self, say: Callable[[str], None]) -> None:
         """Keep the last values up until they have been scraped, if anyone is scraping."""
         if self._targets:
             self._scrapes = threading.Semaphore(0)
             deadline = self._last_visit + LINGER_SECONDS
-            for _ in range(LINGER_SCRAPES):
-                self._scrapes.acquire(timeout=max(0, deadline - time.monotonic()))
+            say(f"Keeping the last metrics up for {LINGER_SECONDS} s at most. Ctrl-C skips this.")
+            with suppress(KeyboardInterrupt):
+                for _ in range(LINGER_SCRAPES):
+                    self._scrapes.acquire(timeout=max(0, deadline - time.monotonic()))
 
     def close(self) -> None:
         if self._server:

@@ -18,6 +18,7 @@ def test_columns_that_leak_are_dropped_with_their_reasons(flows, load):
         "Timestamp": ("a timestamp", random.random(200)),
         "seen": ("a timestamp", pd.date_range("2024-03-01", periods=200, freq="h")),
         "epoch": ("a timestamp", random.uniform(1.70e9, 1.71e9, 200)),
+        "difficulty": ("another label", random.integers(22, size=200)),
         "binary_label": ("another label", random.integers(2, size=200)),
         "bad": ("the label under other names", flows["Label"] != "Normal"),
         "tool": ("the label under other names", flows["Label"] + flows["site"]),
@@ -114,3 +115,13 @@ def test_incomplete_rows_can_be_dropped(flows, load):
     assert (dataset.classes, dataset.benign) == (("Scan", "Störung"), None)
     with pytest.raises(InputError, match="leaves no row"):
         load(flows.assign(rate=np.nan), incomplete="drop")
+
+
+def test_a_quantity_is_no_label(flows, load):
+    with pytest.raises(InputError, match="'rate' has 200 different values in 200 rows"):
+        load(flows, label="rate")
+
+
+def test_a_zeek_log_is_called_one(load):
+    with pytest.raises(InputError, match="Zeek log"):
+        load("#separator \\x09\n#fields\tts\tproto\n1.5\ttcp\n", name="conn.log")

@@ -128,3 +128,18 @@ def test_class_names_stay_text(tmp_path):
     assert f'Always answering "{names[1]}"' in done.stdout
     assert "&lt;script&gt;alert(1)" in page
     assert "<script" not in page
+
+
+def test_a_class_with_no_test_row_has_no_scores(train, tmp_path):
+    frame = pd.DataFrame(
+        {"a": np.random.default_rng(0).normal(size=61), "label": ["ok"] * 60 + ["rare"]}
+    )
+    frame.to_csv(tmp_path / "rare.csv", index=False)
+    run = train(data={"path": tmp_path / "rare.csv"}, rounds=1)
+    assert run.summary["per_class"]["rare"] == {
+        "precision": None,
+        "recall": None,
+        "f1": None,
+        "rows": 0,
+    }
+    assert "hold only that class" in (run.folder / "report.html").read_text()

@@ -54,6 +54,8 @@ def test_a_files_data_path_is_relative_to_the_file(tmp_path, monkeypatch):
         (["topology=ring"], "topology is a section: set one of topology.kind"),
         (["framework=splitfd"], "did you mean splitfed"),
         (["per_framework.gosip.rounds=1"], "gosip is not one of"),
+        (["per_framework.gossip.rounds=-2"], "per_framework.gossip.rounds=-2: should be"),
+        ([None], "not a NoneType"),
         (["nodes=0"], "nodes=0: should be greater than or equal to 1"),
         (["nodes=100000"], "less than or equal to 1024"),
         (["dropout.rate=1"], "dropout.rate=1: should be less than 1"),

@@ -19,6 +19,11 @@ def clean(table: Table, settings: DataSettings) -> Table:
     """The rows to use, with their classes named. This overwrites `table.values`."""
     table = name_classes(table, settings)
     require_two_classes(table)
+    if len(table.classes) > max(20, len(table.labels) / 2):
+        raise InputError(
+            f"{table.description.label!r} has {len(table.classes)} different values in "
+            f"{len(table.labels)} rows: set data.label to a column of classes"
+        )
     return drop_rows(table, settings, least_classes=2)
 
 

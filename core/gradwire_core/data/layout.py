@@ -39,8 +39,11 @@ def as_text(data: bytes) -> str:
 def find_layout(head: bytes) -> Layout:
     if b"\0" in head:
         raise InputError(
-            "this is UTF-16 text, a workbook or other binary data: save it as CSV UTF-8"
+            "this is UTF-16 text, a workbook or other binary data: save it as CSV UTF-8. "
+            "A packet capture must first be turned into a table of labelled flows"
         )
+    if head.startswith(b"#separator"):
+        raise InputError("this is a Zeek log: convert it to CSV, with a header and a label column")
     text = as_text(head)
     candidates = {delimiter: _rows(text, delimiter) for delimiter in DELIMITERS}
     delimiter = max(candidates, key=lambda delimiter: _usual_width(candidates[delimiter])[1])

@@ -24,6 +24,7 @@ _NAMES = {
     TIMESTAMP: r".*time_?stamp.*|(.+_)?(date|datetime)|time|ts|(s|l|start|end|last|frame)_?time"
     r"|(first|last)_seen|(created|updated)_at",
     ANOTHER_LABEL: r"(.+_)?labels?(_.+)?|class|target|(sub_?)?category|predicted|prediction"
+    r"|difficulty(_level|_score)?"  # NSL-KDD's count of the classifiers that got a row right
     r"|(is_?)?(attack|malicious|anomaly)|attack_?(type|cat|category|tool|name|class|family)",
 }
 _TEXTS = {

@@ -46,8 +46,12 @@ def remarks(summaries: list[dict[str, Any]]) -> list[str]:
                 f'Always answering "{commonest["name"]}" scores accuracy '
                 f"{ratio(commonest['accuracy'])} and macro F1 {ratio(commonest['macro_f1'])}."
             )
-            if summary["macro_f1"] <= commonest["macro_f1"]:
+            if commonest["accuracy"] == 1:
+                lines.append("The test rows hold only that class, so use more rows.")
+            elif summary["macro_f1"] <= commonest["macro_f1"]:
                 lines.append(f"{framework} did no better than that.")
+            elif summary["accuracy"] < commonest["accuracy"]:
+                lines.append(f"{framework} was less accurate than that.")
             if summary["model"]["round"] < summary["rounds"]:
                 lines.append(
                     f"{framework} ran {summary['rounds']} rounds and kept the model of round "

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Run:
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder)
+        if (self.folder / folders.RESULTS).is_file():
+            raise InputError(f"{folder} holds a comparison: open it with gradwire.Comparison")
         if not (self.folder / folders.SUMMARY).is_file():
             raise InputError(f"{folder} holds no {folders.SUMMARY}: no run has ended there")
         self.summary: dict[str, Any] = json.loads((self.folder / folders.SUMMARY).read_bytes())

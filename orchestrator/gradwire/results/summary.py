@@ -63,9 +63,13 @@ def of_test(job: Job, by_site: list[BySite]) -> dict[str, Any]:
         **mean_figures(scores, job.benign),
         "commonest_class": _commonest_class(job),
         "per_class": {
-            name: {figure: float(values[index]) for figure, values in means.items()}
-            | {"rows": int(job.counts.test[index])}
-            for index, name in enumerate(job.classes)
+            name: {
+                figure: float(values[index]) if rows else None for figure, values in means.items()
+            }
+            | {"rows": rows}
+            for index, (name, rows) in enumerate(
+                zip(job.classes, job.counts.test.tolist(), strict=True)
+            )
         },
         "confusion": sum(scores[1:], scores[0]).confusion.tolist(),
         "per_site": per_site if isinstance(job.rows, Sites) else None,

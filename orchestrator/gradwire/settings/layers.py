@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from pydantic import ValidationError
@@ -30,14 +31,18 @@ class Layers:
         for position, argument in enumerate(arguments):
             if isinstance(argument, Mapping):
                 overrides |= flatten(argument)
+            elif not isinstance(argument, str | PathLike):
+                kind = type(argument).__name__
+                raise InputError(f"an argument is a file, key=value or a mapping, not a {kind}")
             elif position == 0 and not _is_override(argument):
                 file = read_experiment(Path(argument))
             elif "=" in str(argument):
                 overrides |= read_override(str(argument))
             else:
                 raise InputError(f"{argument} is not key=value, and only the first may name a file")
-        for name in file | overrides:
+        for name, value in (file | overrides).items():
             _check_name(name)
+            _check_own_value(name, value)
         return cls(file, overrides)
 
     def asks_for_data(self) -> bool:
@@ -51,7 +56,7 @@ class Layers:
         chosen = _seen_by(framework, self.file) | _seen_by(framework, self.overrides)
         nested: dict[str, Any] = {}
         for name, value in (chosen | {"framework": framework}).items():
-            if value in ("???", ""):
+            if isinstance(value, str) and value in ("???", ""):
                 raise InputError(f"{name} needs a value: add {name}=... to the command")
             if isinstance(value, bool) and name not in SWITCHES:  # or `rounds: yes` would be 1
                 raise InputError(f"{name}={value}: not a switch. If you mean a word, quote it")
@@ -93,8 +98,19 @@ def _check_name(name: str) -> None:
     raise InputError(f"there is no setting {name}; the nearest is {nearest[0]}")
 
 
+def _check_own_value(name: str, value: Any) -> None:
+    """Also for a framework that will not run now, and so that the message says where it stands."""
+    if name.startswith("per_framework."):
+        *sections, key = name.split(".")[2:]
+        try:
+            Experiment.model_validate({sections[0]: {key: value}} if sections else {key: value})
+        except ValidationError as error:
+            if error.errors()[0]["loc"]:  # rather than a clash with another setting's default
+                raise InputError(f"per_framework.{name.split('.')[1]}.{_explain(error)}") from None
+
+
 def _explain(error: ValidationError) -> str:
     first = error.errors()[0]
     reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
     name = ".".join(map(str, first["loc"][:2]))
-    return f"{name}={first['input']}: {reason}" if name else reason
+    return f"{name}={shorten(str(first['input']), 80)}: {reason}" if name else reason
