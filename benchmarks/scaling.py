@@ -7,7 +7,7 @@ from typing import Any
 from harness import Settings, gradwire_run, scratch, table
 
 ROWS = 1024  # per node
-CASES = {"8 nodes": (8, ROWS, 9), "128 nodes": (128, ROWS, 6), "10x rows": (8, 10 * ROWS, 4)}
+CASES = {"8 nodes": (8, ROWS, 9), "128 nodes": (128, ROWS, 8), "10x rows": (8, 10 * ROWS, 4)}
 
 
 def measure() -> dict[str, Any]:

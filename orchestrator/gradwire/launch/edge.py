@@ -10,7 +10,7 @@ from gradwire.launch.launcher import Venue
 from gradwire_core.addresses import LOOPBACK, Address, cannot_listen
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
-from gradwire_core.frameworks import SERVERS
+from gradwire_core.frameworks import COORDINATOR, SERVERS
 from gradwire_core.node.invitation import Invitation
 
 
@@ -43,21 +43,7 @@ class EdgeLauncher:
                 for name in experiment.parts.servers
             ]
             self._forks.fork(servers, logs)
-        # Kept keys are not printed, because this may be a container's log.
-        token = (
-            f"--token-file {shlex.quote(str(self._keys_folder / NODE_TOKEN))}"
-            if self._keys_folder
-            else f"--token {keys.node_token.reveal()}"
-        )
-        print(
-            f"Listening on {coordinator.host} with TLS. Ports: coordinator {port}, "
-            + ", ".join(f"{name} {number}" for name, number in ports.items()),
-            f"On each of {experiment.node_count} edge machines, run this"
-            + (", with a copy of the token file:" if self._keys_folder else ":"),
-            f"\n    gradwire join {Address(self._host, port)} {token}\n",
-            sep="\n",
-            flush=True,
-        )
+        print(self._instructions(experiment, coordinator), flush=True)
 
     def exited(self) -> list[str]:
         return self._forks.exited() if self._forks else []
@@ -69,6 +55,24 @@ class EdgeLauncher:
     def close(self) -> None:
         if self._forks:
             self._forks.close()
+
+    def _instructions(self, experiment: Experiment, coordinator: Address) -> str:
+        if not self.venue.one_host:  # a standing testbed, whose containers know what to do
+            return f"Listening on {coordinator} with TLS, for the tokens in {self._keys_folder}"
+        ports = {COORDINATOR: coordinator.port} | self._ports
+        # Kept keys are not printed, because this may be a container's log.
+        token = (
+            f"--token-file {shlex.quote(str(self._keys_folder / NODE_TOKEN))}"
+            if self._keys_folder
+            else f"--token {self.venue.keys.node_token.reveal()}"
+        )
+        return (
+            f"Listening on {coordinator.host} with TLS. Ports: "
+            + ", ".join(f"{name} {number}" for name, number in ports.items())
+            + f"\nOn each of {experiment.node_count} edge machines, run this"
+            + (", with a copy of the token file:" if self._keys_folder else ":")
+            + f"\n\n    gradwire join {Address(self._host, coordinator.port)} {token}\n"
+        )
 
 
 def _check_free(address: Address) -> None:
