@@ -8,7 +8,7 @@ _BOTH = {
     "grpc.max_receive_message_length": 2 * CHUNK_BYTES,  # a chunk and its header
     # A fixed window in place of probing: no ramp-up, and an idle link is truly silent.
     "grpc.http2.bdp_probe": 0,
-    "grpc.http2.lookahead_bytes": 32 * CHUNK_BYTES,  # a whole batch of nids-cnn, without a pause
+    "grpc.http2.lookahead_bytes": 8 * CHUNK_BYTES,  # less stalls a batch; more bloats waiting nodes
     "grpc.http2.max_frame_size": 2 * CHUNK_BYTES,
     "grpc.enable_channelz": 0,
 }
