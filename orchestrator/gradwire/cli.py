@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -65,40 +65,26 @@ def options(
     """Train one model under six distributed learning frameworks, and measure what each costs."""
 
 
-@app.command()
-def run(
-    arguments: Arguments = None,
-    out: Out = None,
-    on: On = "local",
-    image: Image = None,
-    advertise: Advertise = None,
-    metrics: Metrics = None,
-    quiet: Quiet = False,
-) -> None:
-    """Train under one framework."""
-    with _exit_status():
-        gradwire.run(
-            *arguments or [], out=out, on=on, image=image, advertise=advertise, metrics=metrics,
-            quiet=quiet,
-        )  # fmt: skip
+def _add_training_command(verb: Callable[..., object], summary: str) -> None:
+    @app.command(verb.__name__, help=summary)
+    def command(
+        arguments: Arguments = None,
+        out: Out = None,
+        on: On = "local",
+        image: Image = None,
+        advertise: Advertise = None,
+        metrics: Metrics = None,
+        quiet: Quiet = False,
+    ) -> None:
+        with _exit_status():
+            verb(
+                *arguments or [], out=out, on=on, image=image, advertise=advertise, metrics=metrics,
+                quiet=quiet,
+            )  # fmt: skip
 
 
-@app.command()
-def compare(
-    arguments: Arguments = None,
-    out: Out = None,
-    on: On = "local",
-    image: Image = None,
-    advertise: Advertise = None,
-    metrics: Metrics = None,
-    quiet: Quiet = False,
-) -> None:
-    """Train under all six frameworks, and end with one table."""
-    with _exit_status():
-        gradwire.compare(
-            *arguments or [], out=out, on=on, image=image, advertise=advertise, metrics=metrics,
-            quiet=quiet,
-        )  # fmt: skip
+_add_training_command(gradwire.run, "Train under one framework.")
+_add_training_command(gradwire.compare, "Train under all six frameworks, and end with one table.")
 
 
 @app.command()
