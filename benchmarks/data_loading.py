@@ -31,7 +31,7 @@ BLOCK_ROWS = 100_000
 PANDAS = "import pandas; pandas.read_csv({path!r})"
 GRADWIRE = """
 from gradwire_core.data.prepare import prepare
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 figures["table_bytes"] = prepare(DataSettings(path={path!r}), {seed}).features.nbytes
 """
 # Not getrusage: its peak survives exec, so it would be this process's where that is higher.

@@ -14,10 +14,10 @@ from torch import nn
 from torch.nn.functional import conv2d, cross_entropy
 
 from gradwire_core import linux
-from gradwire_core.experiment import TrainSettings
 from gradwire_core.learning.optimizer import Optimizer
 from gradwire_core.models import nids_cnn
 from gradwire_core.models.kernels import accelerate
+from gradwire_core.schema.learning import TrainSettings
 
 CLASSES = 9
 CUT = 2  # After the first convolution, in both models.

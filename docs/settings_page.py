@@ -6,7 +6,8 @@ from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from gradwire_core.experiment import Experiment, OneOf, Settings
+from gradwire_core.experiment import Experiment
+from gradwire_core.schema.base import OneOf
 
 INTRODUCTION = """\
 # Settings
@@ -38,14 +39,10 @@ framework does not use is pointed out before the run starts.
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
 
-def rows(settings: Settings, prefix: str = "") -> Iterator[str]:
-    for name, field in type(settings).model_fields.items():
-        default = getattr(settings, name)
-        if isinstance(default, Settings):
-            yield from rows(default, f"{name}.")
-        else:
-            shown = json.dumps(default).strip('"')
-            yield f"| `{prefix}{name}` | `{shown}` | {allowed(field)} | {field.description} |"
+def rows() -> Iterator[str]:
+    for name, field in Experiment.fields_by_dotted_name():
+        shown = json.dumps(field.default).strip('"')
+        yield f"| `{name}` | `{shown}` | {allowed(field)} | {field.description} |"
 
 
 def allowed(field: FieldInfo) -> str:
@@ -59,4 +56,4 @@ def allowed(field: FieldInfo) -> str:
     return ", ".join([*(f"`{name}`" for name in names), *bounds])
 
 
-print(INTRODUCTION, *rows(Experiment()), sep="\n")
+print(INTRODUCTION, *rows(), sep="\n")

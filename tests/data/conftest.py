@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from gradwire_core.data.prepare import prepare
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 
 @pytest.fixture

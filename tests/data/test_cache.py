@@ -13,7 +13,7 @@ from gradwire_core.data import cache, read
 from gradwire_core.data.dataset import Dataset
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import pytest
 
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 ROWS = 240
 NIDD_NUMBERS = """Seq Dur RunTime Mean Sum Min Max sTos dTos sTtl dTtl sHops dHops TotPkts SrcPkts

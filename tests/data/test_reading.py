@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gradwire_core.data import notation, text
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 
 def as_csv(frame, **options):

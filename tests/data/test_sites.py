@@ -8,7 +8,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from gradwire_core.data.agreement import agree, check_alike
 from gradwire_core.data.site import Site
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 
 def flows(seed, rows=120, classes=("Benign", "Scan"), protocols=("tcp", "udp")):

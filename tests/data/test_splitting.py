@@ -9,7 +9,7 @@ from gradwire_core import catalog
 from gradwire_core.data.partition import deal
 from gradwire_core.data.split import split
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 class_sizes = st.lists(st.integers(1, 60), min_size=2, max_size=10)
 

@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 
 def test_the_flows_can_be_learned_but_not_perfectly():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from gradwire_core.experiment import GossipSettings
 from gradwire_core.learning.gossip import GossipModel
 from gradwire_core.learning.tokens import TokenAccount
+from gradwire_core.schema.learning import GossipSettings
 from gradwire_core.tensors import layout_of
 
 

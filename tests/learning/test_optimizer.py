@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch import nn
 
-from gradwire_core.experiment import TrainSettings
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.optimizer import Optimizer
+from gradwire_core.schema.learning import TrainSettings
 
 
 @pytest.mark.parametrize(

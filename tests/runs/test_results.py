@@ -13,8 +13,8 @@ from sklearn import metrics
 
 import gradwire
 from gradwire_core.data.prepare import prepare
-from gradwire_core.experiment import DataSettings
 from gradwire_core.models import nids_cnn
+from gradwire_core.schema.data import DataSettings
 from support import GRADWIRE, SMALL, command, final_models, words
 
 

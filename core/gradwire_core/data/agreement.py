@@ -15,7 +15,7 @@ from gradwire_core.data.names import alphabetical, bare, listed
 from gradwire_core.data.survey import Number, Survey
 from gradwire_core.data.table import Table
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 _BLANK = Number(fill=0, center=0, spread=0)  # as a column with no value in it comes out
 

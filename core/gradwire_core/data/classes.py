@@ -8,7 +8,7 @@ import numpy as np
 from gradwire_core.data.names import alphabetical, find, first_present, fold, listed, snake
 from gradwire_core.data.table import Table
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 BENIGN_NAMES = ("benign", "normal", "benigntraffic", "normaltraffic", "legitimate", "noattack")
 # In a column of these names, 0 or false means "no attack". In any other it could mean anything.

@@ -11,7 +11,7 @@ from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.data.names import listed
 from gradwire_core.data.table import Table
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 from gradwire_core.seeds import random_stream
 
 

@@ -6,7 +6,7 @@ from gradwire_core.data import leaks
 from gradwire_core.data.known import KnownSet, recognise
 from gradwire_core.data.names import bare, find, first_present, listed
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 # In order of preference: the kind of attack says more than a flag beside it.
 LABEL_NAMES = ("attacktype", "attackcat", "attack", "label", "labels", "class", "target")

@@ -11,7 +11,7 @@ from gradwire_core import catalog
 from gradwire_core.data.dataset import Dataset, Integers
 from gradwire_core.data.split import group, shuffle_classes
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 from gradwire_core.seeds import random_stream
 
 

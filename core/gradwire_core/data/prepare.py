@@ -18,7 +18,7 @@ from gradwire_core.data.files import digest, find_files
 from gradwire_core.data.names import listed
 from gradwire_core.data.split import oversample, sample, split
 from gradwire_core.data.table import Table
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 # A setting that is in neither of these is taken to change the table.
 AFTER_THE_DATASET = {"partition", "alpha"}

@@ -17,7 +17,7 @@ from gradwire_core.data.sources import FAULTS, Source, open_sources
 from gradwire_core.data.table import Table
 from gradwire_core.data.verdict import judge
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 
 def read_table(files: list[Path], sha256: str, settings: DataSettings) -> Table:

@@ -15,7 +15,7 @@ from gradwire_core.data.files import digest, find_files
 from gradwire_core.data.read import read_table
 from gradwire_core.data.split import oversample, sample, split
 from gradwire_core.data.survey import ClassRows, Number, Survey
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 
 
 class Site:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gradwire_core.data.dataset import Integers
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 from gradwire_core.seeds import random_stream
 
 

@@ -10,7 +10,7 @@ from gradwire_core.data.columns import assign_roles
 from gradwire_core.data.dataset import Description, Floats, Integers
 from gradwire_core.data.table import Table
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DataSettings
+from gradwire_core.schema.data import DataSettings
 from gradwire_core.seeds import random_stream
 
 SOURCE = "synthetic flows"

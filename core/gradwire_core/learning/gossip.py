@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from gradwire_core.experiment import GossipSettings
 from gradwire_core.learning.averaging import weighted_mean
+from gradwire_core.schema.learning import GossipSettings
 from gradwire_core.tensors import Layout, Spec, Tensors, layout_of
 
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gradwire_core.data.dataset import Part
-from gradwire_core.experiment import Experiment, TrainSettings
+from gradwire_core.experiment import Experiment
 from gradwire_core.learning.learner import Learner
+from gradwire_core.schema.learning import TrainSettings
 from gradwire_core.seeds import derive_seed, random_stream
 
 Rows = NDArray[np.int64]

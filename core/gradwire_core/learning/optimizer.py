@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from gradwire_core.experiment import TrainSettings
+from gradwire_core.schema.learning import TrainSettings
 
 
 class Optimizer:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gradwire_core.experiment import GossipSettings
+from gradwire_core.schema.learning import GossipSettings
 
 
 class TokenAccount:

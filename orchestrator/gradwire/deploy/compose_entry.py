@@ -16,7 +16,8 @@ from gradwire.deploy.confinement import check_fits_image
 from gradwire.deploy.image import USER
 from gradwire.settings.layers import Layers
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import Experiment, LimitSettings
+from gradwire_core.experiment import Experiment
+from gradwire_core.schema.machine import LimitSettings
 
 STANDING = Experiment(framework="splitfed")  # it needs every container of the root file
 DATA = "/data"

@@ -1,8 +1,9 @@
 """What a participant's container may use, under Compose and under `--on docker` alike."""
 
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import DeviceSettings, Experiment
+from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import SERVERS, node_index
+from gradwire_core.schema.machine import DeviceSettings
 
 
 def check_fits_image(experiment: Experiment) -> None:

@@ -7,8 +7,9 @@ from gradwire.launch.forks import Forks
 from gradwire.launch.launcher import Placement, Venue
 from gradwire_core.addresses import Address
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import Experiment, LimitSettings
+from gradwire_core.experiment import Experiment
 from gradwire_core.node.invitation import Invitation
+from gradwire_core.schema.machine import LimitSettings
 
 
 class LocalLauncher(Forks):

@@ -2,17 +2,21 @@
 
 from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import Experiment, Settings
+from gradwire_core.experiment import Experiment
+from gradwire_core.schema.base import Settings
 
 Flat = dict[str, Any]  # by dotted name
 
 PACKAGED = Path(__file__).parent / "experiments"
 SECTIONS = {"per_framework", *(name for name, value in Experiment() if isinstance(value, Settings))}
+SETTINGS = dict(Experiment.fields_by_dotted_name())
+PATHS = {name for name, field in SETTINGS.items() if Path in get_args(field.annotation)}
+LISTS_OF_NAMES = {name for name, field in SETTINGS.items() if field.annotation == tuple[str, ...]}
 
 
 class _Loader(yaml.SafeLoader):
@@ -58,20 +62,20 @@ def read_override(text: str) -> Flat:
 
 
 def flatten(settings: Mapping[str, Any], base: Path = Path(), prefix: str = "") -> Flat:
-    """Spells out the shorthands, and anchors a relative data path at `base`."""
+    """Spells out the shorthands, and anchors a relative path at `base`."""
     flat: Flat = {}
     for key, value in settings.items():
         name = f"{prefix}{key}".strip()
         setting = name.split(".", 2)[-1] if name.startswith("per_framework.") else name
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and setting not in SETTINGS:
             flat |= flatten(value, base, f"{name}.")
         elif value is None and setting in SECTIONS:
             pass  # all of its lines are commented out
         elif setting == "device":
             flat |= {f"{name}.nodes": value, f"{name}.backend": value}
-        elif setting == "data.path" and isinstance(value, str | Path) and value not in ("", "???"):
+        elif setting in PATHS and isinstance(value, str | Path) and value not in ("", "???"):
             flat[name] = (base / Path(value).expanduser()).absolute()
-        elif setting in ("data.keep", "data.drop") and isinstance(value, str):
+        elif setting in LISTS_OF_NAMES and isinstance(value, str):
             flat[name] = value.split(",") if value else []
         else:
             flat[name] = value

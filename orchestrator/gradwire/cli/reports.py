@@ -1,0 +1,5 @@
+"""The command that reports on results."""
+
+import typer
+
+commands = typer.Typer()
