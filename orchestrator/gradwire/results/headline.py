@@ -1,20 +1,23 @@
 """The figures that people see first, the same on a terminal and in the report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
 
 MISSING = "-"
 
 
+def multiple(value: float) -> tuple[int, str]:
+    """The power of 1000 to write a value in, and its prefix."""
+    power = sum(value >= 999.5 * 1000**smaller for smaller in range(5))
+    return 1000**power, ("", "k", "M", "G", "T", "P")[power]
+
+
 def scaled(value: float | None, unit: str) -> str:
     if value is None:
         return MISSING
-    for prefix in ("", "k", "M", "G", "T", "P"):
-        if value < 999.5 or prefix == "P":
-            break
-        value /= 1000
-    return f"{value:.3g} {prefix}{unit}"
+    divisor, prefix = multiple(value)
+    return f"{value / divisor:.3g} {prefix}{unit}"
 
 
 def ratio(value: float | None) -> str:
@@ -38,27 +41,36 @@ COLUMNS: dict[str, Callable[[dict[str, Any]], str]] = {
 
 def remarks(summaries: list[dict[str, Any]]) -> list[str]:
     """What a reader needs in order to judge the table."""
-    lines = []
-    for summary in summaries:
-        framework, commonest = summary["framework"], summary["commonest_class"]
-        if commonest:
-            lines.append(
-                f'Always answering "{commonest["name"]}" scores accuracy '
-                f"{ratio(commonest['accuracy'])} and macro F1 {ratio(commonest['macro_f1'])}."
-            )
-            if commonest["accuracy"] == 1:
-                lines.append("The test rows hold only that class, so use more rows.")
-            elif summary["macro_f1"] <= commonest["macro_f1"]:
-                lines.append(f"{framework} did no better than that.")
-            elif summary["accuracy"] < commonest["accuracy"]:
-                lines.append(f"{framework} was less accurate than that.")
-            if summary["model"]["round"] < summary["rounds"]:
-                lines.append(
-                    f"{framework} ran {summary['rounds']} rounds and kept the model of round "
-                    f"{summary['model']['round']}, which had the lowest validation loss."
-                )
-        if summary["socket_bytes"] is None:
-            lines.append("Only Linux counts socket bytes. See payload_bytes in the results.")
-        if summary["data"]["synthetic"]:
-            lines.append("The data is synthetic: these scores say nothing about real traffic.")
+    lines = [line for topic in (on_the_data, _on_the_run) for s in summaries for line in topic(s)]
     return list(dict.fromkeys(lines))
+
+
+def on_the_data(summary: dict[str, Any]) -> Iterator[str]:
+    """What holds for a run's other seeds too."""
+    if summary["data"]["synthetic"]:
+        yield "The data is synthetic: these scores say nothing about real traffic."
+    if summary["socket_bytes"] is None:
+        yield "Only Linux counts socket bytes. See payload_bytes in the results."
+    if commonest := summary["commonest_class"]:
+        yield (
+            f'Always answering "{commonest["name"]}" scores accuracy '
+            f"{ratio(commonest['accuracy'])} and macro F1 {ratio(commonest['macro_f1'])}."
+        )
+        if commonest["accuracy"] == 1:
+            yield "The test rows hold only that class, so use more rows."
+
+
+def _on_the_run(summary: dict[str, Any]) -> Iterator[str]:
+    framework, commonest = summary["framework"], summary["commonest_class"]
+    if not commonest:
+        return
+    if commonest["accuracy"] < 1:
+        if summary["macro_f1"] <= commonest["macro_f1"]:
+            yield f"{framework} did no better than that."
+        elif summary["accuracy"] < commonest["accuracy"]:
+            yield f"{framework} was less accurate than that."
+    if summary["model"]["round"] < summary["rounds"]:
+        yield (
+            f"{framework} ran {summary['rounds']} rounds and kept the model of round "
+            f"{summary['model']['round']}, which had the lowest validation loss."
+        )

@@ -1,0 +1,66 @@
+"""What is missing from a report, and what a reader must know before trusting the rest."""
+
+from collections.abc import Iterator
+
+from gradwire.reporting.records import COMPLETED, NOT_STARTED, UNFINISHED, Record
+from gradwire.reporting.study import Study
+from gradwire.reporting.words import counted, listed
+from gradwire.results import headline
+from gradwire_core.frameworks import Agreement
+
+RING_OF_THREE = (
+    "A ring of three is a complete graph. With simultaneous mixing, equal shards and no node out, "
+    "decentralized-splitfed on it is the same as splitfed averaging every round."
+)
+_MOST_NAMED = 12
+
+
+def missing(study: Study) -> list[str]:
+    if run := study.lone_run:
+        return [] if run.status == COMPLETED else [f"This run {_fate(run)}. It has no test scores."]
+    lacking = [run for run in study.runs if run.status != COMPLETED]
+    if not lacking:
+        return []
+    done = len(study.runs) - len(lacking)
+    lines = [
+        f"{done:,} of {counted(len(study.runs), 'run')} completed. "
+        "Only those count in tables and answers."
+    ]
+    begun = sorted((run for run in lacking if run.has_started), key=lambda r: r.status != "failed")
+    lines += [f"{study.name_of(run)} {_fate(run)}." for run in begun[:_MOST_NAMED]]
+    if more := begun[_MOST_NAMED:]:
+        lines.append(f"{len(more):,} more did not complete: see Runs, below.")
+    if waiting := [study.name_of(run) for run in lacking if not run.has_started]:
+        lines.append(f"Not started: {listed(waiting)}.")
+    return lines
+
+
+def remarks(study: Study) -> list[str]:
+    return list(dict.fromkeys(_remarks(study)))
+
+
+def _remarks(study: Study) -> Iterator[str]:
+    summaries = [group.example.summary for group in study.groups if group.example.summary]
+    if all(len(group.runs) == 1 for group in study.groups) and len(study.scenarios) == 1:
+        yield from headline.remarks(summaries)
+    else:
+        yield from (line for summary in summaries for line in headline.on_the_data(summary))
+    if study.unplanned_axes:
+        yield f"Runs differ in {listed(study.unplanned_axes)}, so they are kept apart by that."
+    if any(map(_is_ring_of_three, study.started)):
+        yield RING_OF_THREE
+
+
+def _is_ring_of_three(run: Record) -> bool:
+    is_ring = run.settings.get("topology.kind") == "ring"
+    return run.parts.agreement is Agreement.MIXING and is_ring and run.node_count == 3
+
+
+def _fate(run: Record) -> str:
+    if run.status == NOT_STARTED:
+        return "has not started"
+    progress = f"after {run.rounds_done:,} of {counted(run.settings.get('rounds', 0), 'round')}"
+    if run.status == UNFINISHED:
+        return f"is still going, or was killed, {progress}"
+    cause = f": {error.rstrip('.')}" if (error := run.summary.get("error")) else ""
+    return f"{'failed' if run.status == 'failed' else f'was {run.status}'} {progress}{cause}"

@@ -1,0 +1,64 @@
+"""report.html: one page with no script, which asks nothing of the network."""
+
+from collections.abc import Mapping
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gradwire.reporting import answers, caveats
+from gradwire.reporting.blocks import Figure, Section, Table
+from gradwire.reporting.study import Study
+from gradwire.reporting.table_formats import FORMATS
+from gradwire.reporting.words import counted, listed
+
+_templates = Environment(
+    loader=PackageLoader("gradwire.reporting"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.tests |= {
+    "figure": lambda block: isinstance(block, Figure),
+    "table": lambda block: isinstance(block, Table),
+}
+
+
+def render(study: Study, body: Section, files: Mapping[Table | Figure, str]) -> str:
+    """`files` says where tables and figures are also saved, without their endings."""
+    has_rivals = len(study.groups) > 1 or any(len(group.runs) > 1 for group in study.groups)
+    verdicts = {
+        one: found for one in study.scenarios if has_rivals and (found := answers.answers(one))
+    }
+    return _templates.get_template("report.html").render(
+        title=study.plan.title or _subject(study),
+        scope=_scope(study),
+        notes=study.plan.notes,
+        missing=caveats.missing(study),
+        outcome=answers.outcome(study.started[0]) if study.started and not has_rivals else [],
+        verdicts=verdicts,
+        tally=answers.tally(list(verdicts.values())),
+        rule=answers.RULE if any(len(group.completed) > 1 for group in study.groups) else "",
+        remarks=caveats.remarks(study),
+        body=body,
+        files=files,
+        table_formats=list(FORMATS),
+    )
+
+
+def _subject(study: Study) -> str:
+    frameworks = {run.framework for run in study.runs}
+    models = dict.fromkeys(run.settings.get("model.name") for run in study.started)
+    sources = dict.fromkeys(run.summary["data"]["source"] for run in study.started if run.summary)
+    who = frameworks.pop() if len(frameworks) == 1 else counted(len(frameworks), "framework")
+    what = " on ".join(filter(None, (listed(filter(None, some), 3) for some in (models, sources))))
+    return ": ".join(filter(None, (who, what))) or study.folder.resolve().name
+
+
+def _scope(study: Study) -> str:
+    seeds = sorted({run.seed for run in study.runs if run.seed is not None})
+    parts = [
+        "" if study.lone_run else counted(len(study.runs), "run"),
+        f"seed {seeds[0]}" if len(seeds) == 1 else counted(len(seeds), "seed") * bool(seeds),
+        f"varying {listed(study.axes)}" if study.axes else "",
+    ]
+    return " · ".join(filter(None, parts))

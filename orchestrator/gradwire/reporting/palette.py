@@ -1,0 +1,27 @@
+"""Each framework's colour, marker and dash, the same in every figure of every report."""
+
+from dataclasses import replace
+
+from gradwire.reporting.drawing.marks import INK, WHITE, blend
+from gradwire.reporting.drawing.styles import MARKERS, Style
+from gradwire_core.frameworks import FRAMEWORKS
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#000000", "#0072b2", "#e69f00", "#d55e00", "#009e73", "#cc79a7", "#56b4e9")
+_DASHES = ((), (4, 1.5), (1.2, 1.2), (5, 1.5, 1.2, 1.5))
+_TINTS = ((WHITE, 0), (INK, 0.65), (WHITE, 0.4))
+
+STYLES = {
+    name: Style(_COLOURS[i], MARKERS[i % len(MARKERS)], _DASHES[parts.pooled])
+    for i, (name, parts) in enumerate(FRAMEWORKS.items())
+}
+
+
+def variant(style: Style, number: int) -> Style:
+    """For several runs of one framework in one figure."""
+    return replace(
+        style,
+        colour=blend(style.colour, *_TINTS[number % len(_TINTS)]),
+        marker=MARKERS[number % len(MARKERS)],
+        dash=_DASHES[number % len(_DASHES)],
+    )
