@@ -35,16 +35,11 @@ def missing(study: Study) -> list[str]:
     return lines
 
 
-def remarks(study: Study) -> list[str]:
-    return list(dict.fromkeys(_remarks(study)))
-
-
-def _remarks(study: Study) -> Iterator[str]:
-    summaries = [group.example.summary for group in study.groups if group.example.summary]
-    if all(len(group.runs) == 1 for group in study.groups) and len(study.scenarios) == 1:
-        yield from headline.remarks(summaries)
+def remarks(study: Study) -> Iterator[str]:
+    if len(study.scenarios) == 1 and all(len(group.runs) == 1 for group in study.groups):
+        yield from headline.remarks([run.summary for run in study.started if run.summary])
     else:
-        yield from (line for summary in summaries for line in headline.on_the_data(summary))
+        yield from study.said_of_scenarios(lambda run: headline.on_the_data(run.summary))
     if study.unplanned_axes:
         yield f"Runs differ in {listed(study.unplanned_axes)}, so they are kept apart by that."
     if any(map(_is_ring_of_three, study.started)):

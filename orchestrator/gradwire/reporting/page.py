@@ -1,6 +1,7 @@
 """report.html: one page with no script, which asks nothing of the network."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -38,7 +39,7 @@ def render(study: Study, body: Section, files: Mapping[Table | Figure, str]) -> 
         verdicts=verdicts,
         tally=answers.tally(list(verdicts.values())),
         rule=answers.RULE if any(len(group.completed) > 1 for group in study.groups) else "",
-        remarks=caveats.remarks(study),
+        remarks=list(caveats.remarks(study)),
         body=body,
         files=files,
         table_formats=list(FORMATS),
@@ -48,7 +49,9 @@ def render(study: Study, body: Section, files: Mapping[Table | Figure, str]) -> 
 def _subject(study: Study) -> str:
     frameworks = {run.framework for run in study.runs}
     models = dict.fromkeys(run.settings.get("model.name") for run in study.started)
-    sources = dict.fromkeys(run.summary["data"]["source"] for run in study.started if run.summary)
+    sources = dict.fromkeys(
+        PurePath(run.summary["data"]["source"]).name for run in study.started if run.summary
+    )
     who = frameworks.pop() if len(frameworks) == 1 else counted(len(frameworks), "framework")
     what = " on ".join(filter(None, (listed(filter(None, some), 3) for some in (models, sources))))
     return ": ".join(filter(None, (who, what))) or study.folder.resolve().name

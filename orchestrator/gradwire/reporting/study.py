@@ -6,12 +6,13 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from gradwire.reporting import palette
 from gradwire.reporting.drawing.styles import Style
 from gradwire.reporting.plans import Plan, Published, Values, read_plan
 from gradwire.reporting.records import COMPLETED, Record
+from gradwire.reporting.words import listed
 from gradwire_core.frameworks import Framework
 
 FRAMEWORK = "framework"
@@ -67,23 +68,29 @@ class Scenario:
         return ", ".join(_short(axis, value) for axis, value in self.values.items())
 
 
+class _Point(NamedTuple):
+    run: Record
+    values: Values
+
+    def along(self, axes: list[str]) -> "_Point":
+        """With its run's own values on further axes."""
+        found = _conditions(self.run) if axes else {}
+        return _Point(self.run, self.values | {axis: found[axis] for axis in axes if axis in found})
+
+
 class Study:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.plan: Plan = read_plan(folder)
-        self.values = {
-            Record(folder / run.folder, run.framework, run.seed): run.values
-            for run in self.plan.runs
-        }
-        self.runs = list(self.values)
+        # Points of a grid may share a run, if their axes have no effect on its framework.
+        planned = {folder / one.folder: one for one in self.plan.runs}
+        records = {path: Record(path, one.framework, one.seed) for path, one in planned.items()}
+        self.runs = list(records.values())
         self.started = [run for run in self.runs if run.has_started]
+        self._points = [_Point(records[folder / one.folder], one.values) for one in self.plan.runs]
         self.unplanned_axes = self._find_unplanned_axes()
-        for run in self.started:
-            found = _conditions(run)
-            self.values[run] = self.values[run] | {
-                axis: found[axis] for axis in self.unplanned_axes if axis in found
-            }
-        named = (axis for values in self.values.values() for axis in values)
+        self._points = [point.along(self.unplanned_axes) for point in self._points]
+        named = (axis for point in self._points for axis in point.values)
         self.axes = list(dict.fromkeys([*self.plan.axes, *named]))
         self.compared = self._choose_what_to_compare()
         self.rivals = self._style_rivals()
@@ -100,59 +107,73 @@ class Study:
     def name_of(self, run: Record) -> str:
         return run.folder.relative_to(self.folder).as_posix()
 
+    def said_of_scenarios(self, describe: Callable[[Record], Iterable[str]]) -> list[str]:
+        """Each sentence once. One that holds in only some scenarios names them."""
+        where: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        ended = [(s, g.example) for s in self.scenarios for g in s.groups if g.example.summary]
+        for scenario, run in ended:
+            for sentence in describe(run):
+                where[sentence][scenario.name] = None
+        everywhere = {scenario.name for scenario, _ in ended}
+        return [
+            sentence if names.keys() == everywhere else f"In {_named(list(names))}: {sentence}"
+            for sentence, names in where.items()
+        ]
+
+    def _begun(self) -> list[_Point]:
+        return [point for point in self._points if point.run.has_started]
+
     def _find_unplanned_axes(self) -> list[str]:
         """Settings that differ between runs which the plan would have us average or compare."""
-        axes: dict[str, None] = {}
-        for rivals in _heaps(self.started, lambda run: frozenset(self.values[run].items())):
-            axes |= dict.fromkeys(name for name in differences(rivals) if name in _DECIDE_THE_TEST)
+        axes: list[str] = []
+        for points in _heaps(self._begun(), lambda point: frozenset(point.values.items())):
+            rivals = [point.run for point in points]
+            axes += (name for name in _differences(rivals) if name in _DECIDE_THE_TEST)
             for seeds in _heaps(rivals, lambda run: run.framework):
-                axes |= dict.fromkeys(differences(seeds))
-        return list(axes)
+                axes += _differences(seeds)
+        return list(dict.fromkeys(axes))
 
     def _choose_what_to_compare(self) -> str:
         """The frameworks or, where there is only one, the first axis that leaves the data alone."""
         if len({run.framework for run in self.runs}) > 1:
             return FRAMEWORK
-        varied = (a for a in self.axes if len({v.get(a) for v in self.values.values()}) > 1)
+        varied = (a for a in self.axes if len({point.values.get(a) for point in self._points}) > 1)
         return min(varied, key=lambda axis: axis.startswith("data."), default=FRAMEWORK)
 
-    def _rival(self, run: Record) -> str:
-        value = self.values[run].get(self.compared)
-        return _short(self.compared, value) if value else run.framework
+    def _rival(self, point: _Point) -> str:
+        value = point.values.get(self.compared)
+        return _short(self.compared, value) if value else point.run.framework
 
     def _style_rivals(self) -> dict[str, Style]:
+        styles = {self._rival(p): palette.STYLES[p.run.framework] for p in self._begun()}
         if self.compared == FRAMEWORK:
-            present = {run.framework for run in self.started}
-            return {name: style for name, style in palette.STYLES.items() if name in present}
-        styles = {self._rival(run): palette.STYLES[run.framework] for run in self.started}
+            return {name: styles[name] for name in palette.STYLES if name in styles}
         return {name: palette.variant(styles[name], i) for i, name in enumerate(styles)}
 
     def _arrange(self) -> list[Scenario]:
-        def shared(run: Record) -> Values:
-            values = self.values[run]
-            return {a: values[a] for a in self.axes if a != self.compared and values.get(a)}
+        def shared(point: _Point) -> Values:
+            found = point.values
+            return {a: found[a] for a in self.axes if a != self.compared and a in found}
 
         scenarios = []
-        for runs in _heaps(self.started, lambda run: tuple(shared(run).items())):
-            seeds = {self._rival(heap[0]): heap for heap in _heaps(runs, self._rival)}
-            groups = [
-                Group(name, style, self.values[heap[0]], heap, self._published(heap[0]))
-                for name, style in self.rivals.items()
-                if (heap := seeds.get(name))
-            ]
-            scenarios.append(Scenario(shared(runs[0]), groups))
+        for points in _heaps(self._begun(), lambda point: tuple(shared(point).items())):
+            seeds = {self._rival(heap[0]): heap for heap in _heaps(points, self._rival)}
+            groups = [self._group(name, seeds[name]) for name in self.rivals if name in seeds]
+            scenarios.append(Scenario(shared(points[0]), groups))
         return scenarios
 
-    def _published(self, run: Record) -> list[Published]:
-        matching = [
+    def _group(self, name: str, seeds: list[_Point]) -> Group:
+        run, values = seeds[0]
+        published = [
             one
             for one in self.plan.published
-            if one.framework == run.framework and one.values.items() <= self.values[run].items()
+            if one.framework == run.framework and one.values.items() <= values.items()
         ]
-        return sorted(matching, key=lambda one: -len(one.values))
+        published.sort(key=lambda one: -len(one.values))
+        return Group(name, self.rivals[name], values, [point.run for point in seeds], published)
 
 
-def differences(runs: Iterable[Record]) -> list[str]:
+def _differences(runs: Iterable[Record]) -> list[str]:
     """The names of the settings in which they differ."""
     seen: defaultdict[str, set[str]] = defaultdict(set)
     for run in runs:
@@ -180,6 +201,10 @@ def _heaps(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     for thing in things:
         heaps[key(thing)].append(thing)
     return list(heaps.values())
+
+
+def _named(scenarios: list[str]) -> str:
+    return listed((f"“{name}”" for name in scenarios), most=4)
 
 
 def _short(axis: str, value: str) -> str:

@@ -25,7 +25,7 @@ class Axis:
         low, high = min(values), max(values)
         if high - low <= 1e-6 * abs(high):
             low, high = (0, high) if high > 0 else (0, 1)
-        step = _round_step((high - low) / 5, whole)
+        step = _round_step((high - low) / 6, whole)
         pad = 0.04 * (high - low)
         start, end = low - pad * bool(low), high + pad
         divisor, prefix = multiple(high if unit else 1)

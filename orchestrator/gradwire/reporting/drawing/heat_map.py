@@ -37,9 +37,9 @@ def heat_map(
     *,
     row_title: str,
     column_title: str,
-    key: dict[str, float],
+    darkest: float = 1,
 ) -> Drawing:
-    """`key` names some shares. It is drawn only if the cells are too small for their texts."""
+    """`darkest` is the share with the full shade. A key stands in for texts that do not fit."""
     rows, columns = ([shortened(n, _LONGEST_LABEL) for n in names] for names in (rows, columns))
     left = MARGIN + LINE + 5 + max(map(text_width, rows))
     needed = max(text_width(text, _CELL_FONT) for row in cells for _, text in row) + 2
@@ -55,17 +55,18 @@ def heat_map(
         for j, (share, text) in enumerate(row):
             x, y = left + j * across, MARGIN + i * down
             if share:
-                shaded[_shade(share)].append(rectangle(x, y, across, down))
+                shaded[_shade(share / darkest)].append(rectangle(x, y, across, down))
             if text and has_texts:
-                colour = WHITE if share > 0.55 else INK
+                colour = WHITE if share / darkest > 0.55 else INK
                 texts.append(Text(x + across / 2, y + down / 2, text, "middle", colour, _CELL_FONT))
-    grid = rectangle(left, MARGIN, across * len(columns), down * len(rows))
-    drawing.add(Shape([grid], stroke=FAINT, fill=WHITE))
+    right, bottom = left + across * len(columns), MARGIN + down * len(rows)
     drawing.add(*(Shape(paths, fill=colour) for colour, paths in shaded.items()), *texts)
+    rules = [[(left, y), (right, y)] for y in _steps(MARGIN, down, len(rows))]
+    rules += [[(x, MARGIN), (x, bottom)] for x in _steps(left, across, len(columns))]
+    drawing.add(Shape(rules, stroke=FAINT, width=0.4))
 
     for i in range(0, len(rows), stride(down, LINE - 1)):
         drawing.add(Text(left - 3, MARGIN + (i + 0.5) * down, rows[i], "end"))
-    right, bottom = grid[2]
     drawing.add(Text(MARGIN + LINE / 2, (MARGIN + bottom) / 2, row_title, "middle", turned=True))
 
     longest = max(map(text_width, columns))
@@ -80,8 +81,14 @@ def heat_map(
     drawing.add(Text((left + right) / 2, bottom + LINE / 2 + 1, column_title, "middle"))
     drawing.height = bottom + LINE + MARGIN
     if not has_texts:
-        add_key(drawing, {name: swatch(_shade(share)) for name, share in key.items()})
+        key = {f"{100 * darkest * part:.3g}%": swatch(_shade(part)) for part in (0.1, 0.5, 1)}
+        add_key(drawing, key)
     return drawing
+
+
+def _steps(start: float, size: float, count: int) -> list[float]:
+    """Where the rules go. Between small cells there are none."""
+    return [start + size * i for i in range(0, count + 1, 1 if size >= LINE - 1 else count)]
 
 
 def _shade(share: float) -> str:

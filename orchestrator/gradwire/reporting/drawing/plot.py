@@ -20,6 +20,7 @@ from gradwire.reporting.drawing.marks import (
 from gradwire.reporting.drawing.styles import Style
 
 MOST_POINTS = 400  # more than a column's width can show
+_MARKERS = 5  # on a long curve
 _TICK = 2.5
 
 
@@ -54,11 +55,11 @@ class Plot(Drawing):
             self._bottom - (self._bottom - self._top) * self._y.share(y),
         )
 
-    def curve(self, points: Sequence[Point], style: Style, phase: float = 1) -> None:
-        """A few markers name it. Curves that coincide show theirs apart, by `phase` in (0, 1]."""
+    def curve(self, points: Sequence[Point], style: Style, phase: float = 0) -> None:
+        """A few markers name it. Curves that coincide show theirs apart, by `phase` in [0, 1)."""
         path = [self.at(*point) for point in _thinned(points)]
-        marked = {int((mark + phase) / 5 * (len(path) - 1)) for mark in range(5)}
-        self.add(style.line(path), style.dots(path[index] for index in sorted(marked)))
+        every = 1 if len(path) <= 2 * _MARKERS else len(path) // _MARKERS
+        self.add(style.line(path), style.dots(path[int(phase * every) :: every]))
 
     def band(
         self, lower: Sequence[Point], upper: Sequence[Point], colour: str, opacity: float = 0.16
@@ -77,6 +78,11 @@ class Plot(Drawing):
 
     def level(self, y: float, style: Style) -> None:
         self.add(style.line([self.at(self._x.start, y), self.at(self._x.end, y)]))
+
+    def divide_rows(self) -> None:
+        """On an axis of names."""
+        for row in range(1, len(self._y.ticks)):
+            self.level(row - 0.5, Style(GREY, width=0.3))
 
     def label(self, x: float, y: float, text: str) -> None:
         """To the right of a point."""

@@ -1,5 +1,6 @@
 """How each class fared, and which nodes held it."""
 
+import math
 from collections.abc import Sequence
 
 from gradwire.reporting import measures
@@ -12,7 +13,6 @@ from gradwire.reporting.study import Group, Scenario
 from gradwire.results.headline import ratio
 from gradwire_core.frameworks import node_index
 
-_PERCENT = {"10%": 0.1, "50%": 0.5, "100%": 1.0}
 _FIGURES = {"precision": "precision", "recall": "recall", "F1": "f1"}
 _SITE_FIGURES = {
     "accuracy": "accuracy",
@@ -72,7 +72,6 @@ def confusion(run: Record) -> Figure | None:
         classes,
         row_title="true class",
         column_title="answer",
-        key=_PERCENT,
     )
     over = f", over {len(models)} nodes' models" if len(models) > 1 else ""
     return Figure("confusion", f"Answers, in percent of each class's test rows{over}.", drawing)
@@ -85,13 +84,16 @@ def classes_per_node(scenario: Scenario) -> Figure | None:
     if not run:
         return None
     shards = run.summary["shards"]
+    cells = [_in_percent(counts) for counts in zip(*shards.values(), strict=True)]
+    most = max(share for row in cells for share, _ in row)
     drawing = heat_map(
-        [_in_percent(counts) for counts in zip(*shards.values(), strict=True)],
+        cells,
         run.summary["data"]["classes"],
         [str(node_index(name)) for name in shards],
         row_title="class",
         column_title="node",
-        key=_PERCENT,
+        # Among many nodes every share is small, and among equal ones none should look large.
+        darkest=min(1, math.ceil(max(100 * most, 300 / len(shards))) / 100),
     )
     caption = f"Who held each class, in percent of its training rows, with seed {run.seed}."
     return Figure("classes per node", caption, drawing)

@@ -63,8 +63,8 @@ def _figure(scenario: Scenario, score: str, against: str) -> Figure | None:
     banded = {group: one for group, one in curves.items() if len(group.completed) > 1}
     for group, one in banded.items():
         plot.band(one.points(one.lower), one.points(one.upper), group.style.colour)
-    for place, (group, one) in enumerate(curves.items(), 1):
-        plot.curve(one.points(one.mean), group.style, phase=place / len(curves))
+    for place, (group, one) in enumerate(curves.items()):
+        plot.curve(one.points(one.mean), group.style, phase=(place + 0.5) / len(curves))
     add_key(plot, {g.name + f" ({g.example.status})" * (not g.completed): g.style for g in curves})
 
     by = against.rpartition("_")[2]

@@ -9,6 +9,7 @@ from gradwire.reporting.drawing.styles import CIRCLE, DIAMOND, SQUARE, Style, ad
 from gradwire.reporting.sections import rows
 from gradwire.reporting.sections.scores import sources
 from gradwire.reporting.study import Group, Scenario, Study
+from gradwire.reporting.words import listed
 from gradwire.results.headline import scaled
 
 TIME_COLOURS = {
@@ -20,7 +21,7 @@ TIME_COLOURS = {
 _COUNTS = {
     "paper's formula": (measures.FORMULA, DIAMOND, True),
     "payload": (measures.PAYLOAD, CIRCLE, False),
-    "socket": (measures.SOCKET, SQUARE, False),
+    "socket bytes": (measures.SOCKET, SQUARE, False),
 }
 
 
@@ -72,18 +73,23 @@ def bytes_per_round(scenario: Scenario) -> Figure | None:
     if not dots:
         return None
     plot = Plot(
-        Axis.of_amounts("per round and active node", (size for size, *_ in dots), "B"),
+        Axis.of_amounts("per node and round", (size for size, *_ in dots), "B"),
         Axis.of_names([group.name for group in groups]),
         inner_height=max(3 * LINE * len(groups), 60),
         room_on_right=36,
         rules=False,
     )
+    plot.divide_rows()
     for size, y, colour, marker, hollow in dots:
         plot.dot(size, y, Style(colour, marker, hollow=hollow))
         plot.label(size, y, scaled(size, "B"))
-    key = {n: Style(INK, mark, width=0, hollow=hollow) for n, (_, mark, hollow) in _COUNTS.items()}
+    key = {
+        name: Style(INK, marker, width=0, hollow=hollow)
+        for name, (_, marker, hollow) in _COUNTS.items()
+        if any(marker in dot for dot in dots)
+    }
     add_key(plot, key)
-    return Figure("traffic", "The paper's formula, the payload and the socket bytes.", plot)
+    return Figure("traffic", f"Traffic per round and active node: {listed(key)}.", plot)
 
 
 def accuracy_against_traffic(scenario: Scenario) -> Figure | None:

@@ -13,10 +13,7 @@ from gradwire.results.headline import ratio
 
 
 def data(study: Study) -> Section:
-    """Each reading once. The counts of one can differ a little with the seed."""
-    examples = (group.example.summary for group in study.groups)
-    readings = dict.fromkeys(tuple(_describe(one["data"])) for one in examples if one)
-    return Section("Data", [" ".join(sentences) for sentences in readings])
+    return Section("Data", study.said_of_scenarios(lambda run: _describe(run.summary["data"])))
 
 
 def settings(study: Study) -> Section:

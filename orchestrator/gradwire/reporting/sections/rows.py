@@ -11,6 +11,8 @@ Column = Measure | tuple[str, Callable[[Group], str | None]]
 
 
 def by_group(study: Study, name: str, caption: str, columns: Sequence[Column]) -> Table:
+    """One that has yet to complete a run gets an empty row, and one with nothing to say none."""
+    labels = len(study.scenario_axes) + 1
     rows: list[Row] = []
     for scenario in study.scenarios:
         for group in scenario.groups:
@@ -21,8 +23,9 @@ def by_group(study: Study, name: str, caption: str, columns: Sequence[Column]) -
                     row[column.title] = measured(column, group)
                 elif group.completed:
                     row[column[0]] = column[1](group)
-            rows.append(row)
-    return Table(name, caption + over_seeds(study.groups), rows, len(study.scenario_axes) + 1)
+            if not group.completed or any(list(row.values())[labels:]):
+                rows.append(row)
+    return Table(name, caption + over_seeds(study.groups), rows, labels)
 
 
 def place(study: Study, values: Mapping[str, str]) -> dict[str, str]:

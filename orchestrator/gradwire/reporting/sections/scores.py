@@ -34,7 +34,9 @@ def scores(study: Study) -> Section:
             measures.BEST_ROUND,
         ],
     )
-    caption = "On the test rows. An alarm is any answer but the benign class."
+    caption = "On the test rows."
+    if any(run.summary.get("detection_rate") is not None for run in study.started):
+        caption += " An alarm is any answer but the benign class."
     detection = rows.by_group(study, "detection", caption, measures.DETECTION)
     if len(study.scenarios) < 2:
         return Section("Scores", [main, detection])
@@ -96,8 +98,7 @@ def _overview(study: Study, name: str, measure: Measure) -> Figure | None:
         inner_height=len(study.scenarios) * (6.5 * len(rivals) + 8),
         rules=False,
     )
-    for line in range(1, len(study.scenarios)):
-        plot.level(line - 0.5, Style(GREY, width=0.3))
+    plot.divide_rows()
     for x, y, style, error in theirs + ours:
         plot.dot(x, y, style, x_error=error)
     key = {rival: replace(style, width=0) for rival, style in rivals.items()}
