@@ -1,18 +1,21 @@
 """Train one model under six distributed learning frameworks, and measure what each costs."""
 
 from gradwire.api import run, serve
-from gradwire.campaigns.comparing import compare
+from gradwire.campaigns.verbs import campaign, compare, dry_run
 from gradwire.deploy.exports import export
 from gradwire.joining import join, keys
-from gradwire.results.reading import Comparison, Run
+from gradwire.results.reading import Campaign, Comparison, Run
 from gradwire_core.errors import InputError, RunError
 
 __all__ = [
+    "Campaign",
     "Comparison",
     "InputError",
     "Run",
     "RunError",
+    "campaign",
     "compare",
+    "dry_run",
     "export",
     "join",
     "keys",

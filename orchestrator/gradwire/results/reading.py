@@ -1,6 +1,7 @@
 """Results as Python objects. Each is a view of a folder, so old results open the same way."""
 
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,12 +14,16 @@ from gradwire_core.frameworks import FRAMEWORKS
 if TYPE_CHECKING:
     import pandas as pd
 
+MANIFEST = "campaign.json"
+
 
 class Run:
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder)
         if (self.folder / folders.RESULTS).is_file():
-            raise InputError(f"{folder} holds a comparison: open it with gradwire.Comparison")
+            raise InputError(
+                f"{folder} holds many runs: open it with gradwire.Comparison or gradwire.Campaign"
+            )
         if not (self.folder / folders.SUMMARY).is_file():
             raise InputError(f"{folder} holds no {folders.SUMMARY}: no run has ended there")
         self.summary: dict[str, Any] = json.loads((self.folder / folders.SUMMARY).read_bytes())
@@ -51,27 +56,38 @@ class Run:
         return f"Run({str(self.folder)!r})"
 
 
-class Comparison:
+class Campaign:
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder)
         if not (self.folder / folders.RESULTS).is_file():
-            raise InputError(f"{folder} holds no {folders.RESULTS}: it is not a comparison")
+            kind = type(self).__name__.lower()
+            raise InputError(f"{folder} holds no {folders.RESULTS}: it is not a {kind}")
 
     @property
     def runs(self) -> dict[str, Run]:
-        """Those that have ended, by framework."""
-        ended = [name for name in FRAMEWORKS if (self.folder / name / folders.SUMMARY).is_file()]
+        """Those that have ended, by the name of their folder."""
+        names: Iterable[str] = FRAMEWORKS  # an early comparison has no manifest
+        if (self.folder / MANIFEST).is_file():
+            manifest = json.loads((self.folder / MANIFEST).read_bytes())
+            names = (run["folder"] for run in manifest["runs"])
+        ended = [name for name in names if (self.folder / name / folders.SUMMARY).is_file()]
         return {name: Run(self.folder / name) for name in ended}
 
     @property
     def results(self) -> "pd.DataFrame":
+        """results.csv: a row for each point of the grid whose run has ended."""
         return _read_csv(self.folder / folders.RESULTS)
 
     def __repr__(self) -> str:
-        return f"Comparison({str(self.folder)!r})"
+        return f"{type(self).__name__}({str(self.folder)!r})"
+
+
+class Comparison(Campaign):
+    """A campaign over the frameworks, whose runs are named after them."""
 
 
 def _read_csv(path: Path) -> "pd.DataFrame":
     import pandas as pd  # it takes longer to import than a small run takes to record
 
-    return pd.read_csv(path)
+    # Only an empty cell is missing: `null` and `None` may be a grid's values.
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])

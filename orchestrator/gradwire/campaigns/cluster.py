@@ -1,0 +1,120 @@
+"""`--dask`. A task carries its encoded rows to a worker, and its run's folder back.
+
+So no disk is shared, and the scheduler can give a lost worker's task to another.
+"""
+
+# mypy: allow-untyped-calls
+
+import io
+import shutil
+import tempfile
+import warnings
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from importlib.metadata import version
+from pathlib import Path
+from uuid import uuid4
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from gradwire.campaigns.runners import MAX_JOBS
+from gradwire.campaigns.workers import Worker
+from gradwire.launch.launcher import Placement
+from gradwire_core.data.dataset import Dataset
+from gradwire_core.errors import InputError, RunError
+from gradwire_core.experiment import Experiment
+from gradwire_core.schema.machine import LimitSettings
+
+try:
+    import distributed
+except ImportError:
+    raise InputError("--dask needs Dask: pip install 'gradwire[dask]'") from None
+
+ROWS, RUN = "rows", "run"
+
+
+class Cluster:
+    def __init__(self, address: str, jobs: int | None) -> None:
+        self._address, self._jobs = address, jobs
+        try:
+            self._client = distributed.Client(address, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"--dask: cannot reach a scheduler at {address}: {error}") from None
+        # Rows in the graph are what lets the scheduler replace a lost worker by itself.
+        warnings.filterwarnings("ignore", "Sending large graph", module="distributed")
+
+    def check(self, experiment: Experiment) -> None:
+        """Each worker checks its own devices."""
+        if experiment.limits != LimitSettings():
+            raise InputError("limits need containers, which --dask does not use: leave them out")
+
+    def slots(self) -> int:
+        """At least one, because a cluster that adapts grows only when a task is waiting."""
+        try:
+            if self._client.status == "running":
+                return self._jobs or min(sum(self._client.nthreads().values()) or 1, MAX_JOBS)
+        except OSError:
+            pass
+        raise RunError(f"lost the Dask scheduler at {self._address}")
+
+    def conduct(self, experiment: Experiment, dataset: Dataset, folder: Path) -> None:
+        parcel = _pack({ROWS: dataset.folder, RUN: folder})
+        settings, key = experiment.model_dump_json(), f"gradwire-{uuid4().hex}"
+        future = self._client.submit(_conduct, version("gradwire"), settings, parcel, key=key)
+        try:
+            parcel, error = future.result()
+        except distributed.KilledWorker:
+            raise RunError("every Dask worker that took it died") from None
+        except CancelledError:
+            raise RunError(f"the Dask scheduler at {self._address} dropped it") from None
+        _replace(folder, parcel)
+        if error:
+            raise RunError(error)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _conduct(our_version: str, settings: str, parcel: bytes) -> tuple[bytes, str | None]:
+    """On a Dask worker. Returns the run's folder, and a failure that its summary does not hold."""
+    host = distributed.get_worker()
+    task = host.state.tasks[host.get_current_task()]
+    if version("gradwire") != our_version:
+        raise RunError(f"{host.address} has gradwire {version('gradwire')}, not {our_version}")
+    with (
+        tempfile.TemporaryDirectory(dir=host.local_directory) as name,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        scratch = Path(name)
+        ZipFile(io.BytesIO(parcel)).extractall(scratch)
+        worker = Worker(Placement())
+        try:
+            experiment = Experiment.model_validate_json(settings)
+            run = pool.submit(worker.conduct, experiment, scratch / ROWS, scratch / RUN)
+            # Dask cannot stop a running task, which must itself notice that the campaign is gone.
+            while wait([run], timeout=0.5).not_done and task.state != "cancelled":
+                pass
+        finally:
+            worker.interrupt()
+            worker.close()
+        failure = run.exception()
+        return _pack({RUN: scratch / RUN}), str(failure) if failure else None
+
+
+def _pack(folders: dict[str, Path]) -> bytes:
+    parcel = io.BytesIO()
+    with ZipFile(parcel, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+        for name, folder in folders.items():
+            for path in folder.rglob("*"):
+                archive.write(path, name / path.relative_to(folder))
+    return parcel.getvalue()
+
+
+def _replace(folder: Path, parcel: bytes) -> None:
+    """A folder is never seen with a summary but without the rest."""
+    incoming = folder.with_name(f".{folder.name}")
+    shutil.rmtree(incoming, ignore_errors=True)
+    ZipFile(io.BytesIO(parcel)).extractall(incoming)
+    if (incoming / RUN).exists():
+        if folder.exists():
+            folder.rename(incoming / "earlier")
+        (incoming / RUN).rename(folder)
+    shutil.rmtree(incoming, ignore_errors=True)

@@ -1,0 +1,225 @@
+"""A campaign as its author describes it: a YAML file, and what the command line changes."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import combinations
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import ValidationError
+
+from gradwire.campaigns.axes import (
+    Axis,
+    dotted,
+    listed,
+    read_axes,
+    read_axis,
+    settings_of,
+    spelling,
+)
+from gradwire.settings.layers import DEFAULTS, Layers
+from gradwire.settings.sources import SECTIONS, Flat, _Loader, flatten, read_experiment
+from gradwire.staging import Argument
+from gradwire_core.errors import InputError
+from gradwire_core.frameworks import FRAMEWORKS
+from gradwire_core.schema.base import OneOf, Settings
+
+PACKAGED = {path.stem: path for path in sorted(Path(__file__).with_name("packaged").glob("*.yaml"))}
+MAX_RUNS = 10_000
+
+Selection = dict[str, set[str]]  # for some axes, the spellings of the levels that it takes in
+Framework = Annotated[str, OneOf(FRAMEWORKS)]
+
+
+class Published(Settings):
+    """Someone else's figures for a part of the grid. They are text, such as `>0.974`."""
+
+    source: str
+    where: Mapping[str, Any] = {}
+    accuracy: Mapping[Framework, str] = {}
+    macro_f1: Mapping[Framework, str] = {}
+    mb_per_node_round: Mapping[Framework, str] = {}
+
+    def of(self, framework: str) -> dict[str, str | None]:
+        figures = self.model_dump(exclude={"source", "where"})
+        return {name: by_framework.get(framework) for name, by_framework in figures.items()}
+
+
+class _File(Settings):
+    title: str | None = None
+    notes: tuple[str, ...] = ()
+    base: str | Mapping[str, Any] | None = None
+    settings: Mapping[str, Any] = {}
+    grid: Mapping[str, Any] = {}
+    exclude: tuple[Mapping[str, Any], ...] = ()
+    seeds: Any = None
+    published: tuple[Published, ...] = ()
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    title: str
+    layers: Layers  # what all runs share
+    axes: dict[str, Axis]
+    exclusions: Sequence[Selection] = ()
+    notes: Sequence[str] = ()
+    published: Sequence[tuple[Selection, Published]] = ()
+
+    @classmethod
+    def parse(cls, source: Argument, arguments: Sequence[Argument]) -> "Design":
+        name, folder, file = _read(source)
+        axes = read_axes(file.grid, folder)
+        if "seed" in axes and file.seeds is not None:
+            raise InputError("the campaign has both `seeds` and `grid.seed`: keep one")
+        shared = _above(_base(file.base or {}, folder), flatten(file.settings, folder))
+        seeds = [shared.get("seed", DEFAULTS["seed"])] if file.seeds is None else file.seeds
+        axes.setdefault("seed", _seeds(seeds))
+
+        # Against the file's own grid, so that narrowing it does not make these wrong.
+        exclusions = [_selection("exclude", where, axes) for where in file.exclude]
+        published = [(_selection("published", one.where, axes), one) for one in file.published]
+
+        overrides = _change_axes(axes, arguments)
+        _check_independent(axes, overrides)
+        layers = Layers(Layers.parse([shared]).overrides, overrides)
+        return cls(name, file.title or name, layers, axes, exclusions, file.notes, published)
+
+    @property
+    def default_folder(self) -> Path:
+        """The same command finds its folder again, and other settings get another."""
+        shared = json.dumps([self.layers.file, self.layers.overrides], sort_keys=True, default=str)
+        return Path("runs", f"{self.name}-{hashlib.sha256(shared.encode()).hexdigest()[:8]}")
+
+
+def _read(source: Argument) -> tuple[str, Path, _File]:
+    """Its name, the folder that its relative paths start from, and its contents."""
+    if isinstance(source, Mapping):
+        return "campaign", Path(), _validate("the campaign", source)
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"a campaign is a file, a name or a mapping, not {source!r}")
+    path = Path(source) if Path(source).is_file() else PACKAGED.get(str(source))
+    if path is None:
+        raise InputError(
+            f"{source} is not a YAML file or a packaged campaign ({', '.join(PACKAGED)})"
+        )
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _Loader)
+    except (OSError, yaml.YAMLError) as error:
+        reason = " ".join(str(error).split())
+        raise InputError(f"{source} cannot be read as a campaign: {reason}") from None
+    return path.stem, path.parent, _validate(str(source), content)
+
+
+def _validate(name: str, content: Any) -> _File:
+    if not isinstance(content, Mapping):
+        raise InputError(f"{name} holds no campaign: it needs a `grid`, or `seeds`")
+    for key in map(str, content):
+        if key in DEFAULTS or key in SECTIONS:
+            raise InputError(f"{name}: {key} is a setting, so put it under `settings` or `grid`")
+        if key not in _File.model_fields:
+            nearest = get_close_matches(key.lower(), _File.model_fields, n=1, cutoff=0)
+            raise InputError(f"{name}: a campaign has no {key}; the nearest is {nearest[0]}")
+    try:
+        return _File.model_validate({key: v for key, v in content.items() if v is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{name}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+
+def _base(base: str | Mapping[str, Any], folder: Path) -> Flat:
+    if isinstance(base, Mapping):
+        return flatten(base, folder)
+    beside = folder / Path(base).expanduser()
+    return read_experiment(beside if beside.is_file() or beside.suffix else Path(base))
+
+
+def _above(lower: Flat, upper: Flat) -> Flat:
+    """A general setting also beats the lower layer's `per_framework`, as on a command line."""
+
+    def is_beaten(name: str) -> bool:
+        return name.startswith("per_framework.") and name.split(".", 2)[-1] in upper
+
+    return {name: value for name, value in lower.items() if not is_beaten(name)} | upper
+
+
+def _seeds(seeds: Any) -> Axis:
+    if isinstance(seeds, list | tuple | range):
+        return read_axis("seed", seeds)
+    if not (str(seeds).isdecimal() and 1 <= float(seeds) <= MAX_RUNS):
+        raise InputError(f"seeds={seeds}: give a count from 1 to {MAX_RUNS:,}, or a list: [0, 7]")
+    return read_axis("seed", range(int(seeds)))
+
+
+def _selection(key: str, where: Mapping[str, Any], axes: dict[str, Axis]) -> Selection:
+    selection = {}
+    for name, values in dotted(where):
+        if name not in axes:
+            raise InputError(f"{key}: {name} is not in the grid, which has {', '.join(axes)}")
+        selection[name] = set(_pick(key, name, axes[name], listed(values)))
+    return selection
+
+
+def _pick(key: str, name: str, axis: Axis, values: list[Any]) -> Axis:
+    for value in values:
+        if spelling(value) not in axis:
+            known = ", ".join(level.text for level in axis.values())
+            raise InputError(f"{key}: {name} is never {value} in this grid, only {known}")
+    return {spelling(value): axis[spelling(value)] for value in values}
+
+
+def _change_axes(axes: dict[str, Axis], arguments: Sequence[Argument]) -> Flat:
+    """Applies `seeds=` and `grid.NAME=`, pins an axis that is given one value. Returns the rest."""
+    rest: list[Argument] = [{}]  # only the campaign may be a file
+    for argument in arguments:
+        if isinstance(argument, str) and argument.startswith(("seeds=", "grid.")):
+            key, _, text = argument.partition("=")
+            argument = {key: _values(argument, text)}
+        if not isinstance(argument, Mapping):
+            rest.append(argument)
+            continue
+        settings = dict(argument)
+        if "seeds" in settings:
+            axes["seed"] = _seeds(settings.pop("seeds"))
+        grid = {key[5:]: settings.pop(key) for key in argument if key.startswith("grid.")}
+        for name, values in dotted(grid | dict(settings.pop("grid", {}))):
+            axes[name] = _changed(name, axes.get(name, {}), values)
+        rest.append(settings)
+    overrides = Layers.parse(rest).overrides
+    for name in overrides.keys() & axes.keys():
+        axes[name] = _changed(name, axes[name], [overrides.pop(name)])
+    return overrides
+
+
+def _values(argument: str, text: str) -> Any:
+    try:
+        return yaml.load(f"[{text}]" if "," in text and text[0] != "[" else text, _Loader)
+    except yaml.YAMLError:
+        raise InputError(f"{argument} cannot be read: separate its values by commas") from None
+
+
+def _changed(name: str, axis: Axis, values: Any) -> Axis:
+    if axis and name not in settings_of(axis) and not isinstance(values, Mapping):
+        return _pick("grid", name, axis, listed(values))
+    # A level that the file also has keeps the file's spelling, and so its runs' folders.
+    return {key: axis.get(key, level) for key, level in read_axis(name, values).items()}
+
+
+def _check_independent(axes: dict[str, Axis], overrides: Flat) -> None:
+    """Or a table would show a value that its run never had."""
+    for (one, first), (other, second) in combinations(axes.items(), 2):
+        if both := settings_of(first) & settings_of(second):
+            raise InputError(f"grid.{one} and grid.{other} both set {min(both)}: keep it in one")
+    for name, axis in axes.items():
+        for override in overrides:
+            if override.split(".", 2)[-1] in settings_of(axis) or override in settings_of(axis):
+                raise InputError(
+                    f"{override} would undo grid.{name}: choose among its values instead, "
+                    f"as in grid.{name}={next(iter(axis.values())).text}"
+                )

@@ -1,0 +1,105 @@
+"""From a design to its runs, each with a folder that is named after its place in the grid."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from gradwire.campaigns.axes import Level, spelling
+from gradwire.campaigns.design import MAX_RUNS, Design, Selection
+from gradwire.settings.layers import Layers
+from gradwire.settings.relevance import notes_on_idle_settings
+from gradwire_core.errors import InputError
+from gradwire_core.experiment import Experiment
+
+LONGEST_NAME = 120
+
+
+@dataclass(frozen=True)
+class Point:
+    """One combination of levels. Points that differ only in idle settings share their run."""
+
+    levels: Mapping[str, Level]
+    folder: str
+    experiment: Experiment
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {
+            name: level.text
+            for name, level in self.levels.items()
+            if name not in ("framework", "seed")
+        }
+
+    @property
+    def cell(self) -> tuple[str, ...]:
+        """What it has in common with its other seeds."""
+        return (*self.values.values(), self.experiment.framework)
+
+
+def expand(design: Design) -> list[Point]:
+    """Seed by seed, so that an unfinished campaign already holds a whole table."""
+    axes = {name: design.axes[name] for name in sorted(design.axes, key=lambda n: n != "seed")}
+    if (size := prod(map(len, axes.values()))) > MAX_RUNS:
+        raise InputError(f"the grid has {size:,} points, and the limit is {MAX_RUNS:,}: divide it")
+    points = []
+    for chosen in product(*(axis.values() for axis in axes.values())):
+        levels = dict(zip(axes, chosen, strict=True))
+        if not any(selects(exclusion, levels) for exclusion in design.exclusions):
+            points.append(_point(design.layers, levels))
+    if not points:
+        raise InputError("`exclude` leaves no run of the grid")
+    return points
+
+
+def selects(selection: Selection, levels: Mapping[str, Level]) -> bool:
+    return all(spelling(levels[name].text) in chosen for name, chosen in selection.items())
+
+
+@contextmanager
+def blaming(levels: Mapping[str, Level]) -> Iterator[None]:
+    """Says which point of a grid was refused. A comparison's framework needs no saying."""
+    try:
+        yield
+    except InputError as error:
+        if levels.keys() == {"framework"}:
+            raise
+        point = " ".join(f"{name}={level.text}" for name, level in levels.items())
+        raise InputError(f"{error} (in the run with {point})") from None
+
+
+def _point(layers: Layers, levels: dict[str, Level]) -> Point:
+    with blaming(levels):
+        experiment = _experiment(layers, levels)
+    counting = dict(levels)
+    for name in [*levels, *levels]:  # twice, because leaving one out can make another idle
+        if name in counting and _is_idle(counting[name], experiment):
+            others = {other: level for other, level in counting.items() if other != name}
+            with suppress(InputError):  # idle, but another setting needs it
+                experiment, counting = _experiment(layers, others), others
+    return Point(levels, _folder(experiment, counting), experiment)
+
+
+def _experiment(layers: Layers, levels: Mapping[str, Level]) -> Experiment:
+    varied = {name: value for level in levels.values() for name, value in level.settings.items()}
+    return Layers(layers.file, layers.overrides | varied).experiment()
+
+
+def _is_idle(level: Level, experiment: Experiment) -> bool:
+    notes = notes_on_idle_settings(Layers({}, level.settings), [experiment])
+    return 0 < len(notes) == len(level.settings)
+
+
+def _folder(experiment: Experiment, levels: Mapping[str, Level]) -> str:
+    """The same whatever else the grid holds, so that a grid can grow."""
+    names = sorted(levels.keys() - {"framework"}, key=lambda name: (name == "seed", name))
+    parts = [f"{name}-{levels[name].text}" for name in names]
+    plain = [re.sub(r"[^A-Za-z0-9._]+", "-", part).strip("-.") for part in parts]
+    name = "_".join([experiment.framework, *plain])
+    if plain == parts and len(name) <= LONGEST_NAME:
+        return name
+    # What was left out may be all that tells two runs apart.
+    return f"{name[:LONGEST_NAME]}_{hashlib.sha256(ascii(parts).encode()).hexdigest()[:8]}"

@@ -1,0 +1,76 @@
+"""What a campaign says, as lines of text."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+from typing import TYPE_CHECKING
+
+from gradwire.campaigns.grid import Point
+from gradwire.results.headline import MISSING, duration, ratio, scaled
+from gradwire.results.tables import Row
+
+if TYPE_CHECKING:
+    from gradwire.campaigns.record import Record
+
+LONGEST_TABLE = 60
+
+
+def outlook(record: "Record", payloads: Mapping[str, int]) -> str:
+    runs, pending = len(record.runs), record.pending
+    line = f"{runs:,} run{'s' * (runs > 1)}"
+    if len(record.points) > runs:
+        line += f" for the grid's {len(record.points):,} points, of which some come to the same"
+    if len(pending) < runs:
+        line += f"; {runs - len(pending):,} finished already"
+    if not pending:
+        return line
+    at_most = "up to " if any(run.experiment.train.patience for run in pending) else ""
+    traffic = scaled(sum(payloads[run.folder] for run in pending), "B")
+    return f"{line}; expect {at_most}{traffic} of traffic"
+
+
+def listing(plan: Sequence[Row]) -> list[str]:
+    rows = [
+        (run["folder"], run["state"], scaled(run["payload_bytes"], "B"), duration(run["seconds"]))
+        for run in plan
+    ]
+    return _aligned([("run", "state", "traffic", "time"), *rows], left=2)
+
+
+def ending(record: "Record", run: Point) -> str:
+    figures = record.figures[run.folder]
+    outcome = f"accuracy {ratio(figures['accuracy'])}, macro F1 {ratio(figures['macro_f1'])}"
+    if figures["status"] != "completed":
+        outcome = f"{figures['status']}: {figures['error']}"
+    return f"[{len(record.figures)}/{len(record.runs)}] {run.folder}: {outcome}"
+
+
+def means(record: "Record") -> list[str]:
+    """Over the seeds that completed."""
+    cells: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for point, figures in record.ended():
+        cells[point.cell] += [figures] * (figures["status"] == "completed")
+    if len(cells) > LONGEST_TABLE:
+        return []
+    labels = (*record.points[0].values, "framework")
+    rows = [(*labels, "seeds", "accuracy", "macro F1", "payload")]
+    for cell, runs in cells.items():
+        scores = (_spread([run[score] for run in runs]) for score in ("accuracy", "macro_f1"))
+        payload = fmean(run["payload_bytes"] for run in runs) if runs else None
+        rows.append((*cell, str(len(runs)), *scores, scaled(payload, "B")))
+    return ["", *_aligned(rows, left=len(labels))]
+
+
+def _spread(values: list[float]) -> str:
+    if len(values) < 2:
+        return ratio(values[0]) if values else MISSING
+    return f"{ratio(fmean(values))} ± {ratio(stdev(values))}"
+
+
+def _aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
+    """The first `left` columns are text, and the others figures."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(f"{text:{'<' if n < left else '>'}{widths[n]}}" for n, text in enumerate(row))
+        for row in rows
+    ]

@@ -1,0 +1,55 @@
+"""results.csv: a row for each point of the grid whose run has ended."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from gradwire.campaigns.grid import Point
+from gradwire.results import summary
+from gradwire.results.tables import Row, Table
+
+FIGURES = tuple(
+    dict.fromkeys(
+        [
+            *("status", "nodes", "seed", "rounds", *summary.SCORES),
+            *("best_round", "best_validation_accuracy", "rounds_to_target", "seconds_to_target"),
+            *(*summary.COSTS, "flops_per_node", "control_bytes"),
+            *("seconds", "compute_seconds", "transfer_seconds", "wait_seconds"),
+            *("kernels", "model_sha256", "folder", "error"),
+        ]
+    )
+)
+
+
+def figures_of(summary: dict[str, Any]) -> Row:
+    """What the table needs of a summary, which may be large."""
+    best = summary.get("best_validation") or {}
+    return {name: summary.get(name) for name in FIGURES} | {
+        "best_round": best.get("round"),
+        "best_validation_accuracy": best.get("accuracy"),
+    }
+
+
+class Results:
+    def __init__(self, path: Path, axes: Iterable[str]) -> None:
+        # A run may end before its `rounds`, and `centralized` has one node whatever `nodes` says.
+        self._column = {axis: f"grid.{axis}" if axis in FIGURES else axis for axis in axes}
+        self._table = Table(path, ["framework", *map(_as_text, self._column.values()), *FIGURES])
+
+    def add(self, ended: Iterable[tuple[Point, Row]]) -> None:
+        self._table.append(self._row(point, figures) for point, figures in ended)
+
+    def _row(self, point: Point, figures: Row) -> Row:
+        row = figures | {
+            "framework": point.experiment.framework,
+            "seed": point.experiment.seed,
+            "folder": point.folder,
+            **{self._column[axis]: text for axis, text in point.values.items()},
+        }
+        return {_as_text(column): _as_text(value) for column, value in row.items()}
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run it as a formula."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
