@@ -1,20 +1,33 @@
 """Who did best, and whether the lead is more than the seeds' spread."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum
 
 from gradwire.reporting import measures
 from gradwire.reporting.measures import Measure
 from gradwire.reporting.records import Record
 from gradwire.reporting.spread import Spread
-from gradwire.reporting.study import Group, Scenario
+from gradwire.reporting.study import Group, Scenario, heaps
 from gradwire.reporting.words import counted, listed
 from gradwire.results.headline import duration, ratio, scaled
 
 RULE = (
-    "A lead is beyond the spread if the leader's mean ± standard deviation over seeds meets no "
+    "A lead is beyond the seeds' spread if the leader's mean ± standard deviation meets no "
     "other's. That is a rule of thumb, not a test of significance."
 )
+
+Spreads = dict[Group, Spread]
+
+
+class Lead(Enum):
+    """How the best stands against the rest."""
+
+    BEYOND = "beyond the seeds' spread"
+    WITHIN = "within the seeds' spread"
+    UNKNOWN = "from one seed, which has no spread"
+    NONE = "over nobody"
 
 
 @dataclass(frozen=True)
@@ -22,7 +35,19 @@ class Answer:
     question: str
     winners: list[Group]
     figure: str
-    verdict: str
+    lead: Lead
+    verdicts: list[str]
+    distributed_winners: list[Group]  # the best apart from pooled training
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One question's answers over all scenarios."""
+
+    question: str
+    scenarios: int
+    leaders: list[tuple[list[Group], int]]
+    verdicts: list[str]
 
 
 def answers(scenario: Scenario) -> list[Answer]:
@@ -39,16 +64,18 @@ def answers(scenario: Scenario) -> list[Answer]:
     return [answer for answer in found if answer]
 
 
-def tally(by_scenario: list[list[Answer]]) -> dict[str, str]:
-    """By question, who led in how many scenarios."""
-    leaders: dict[str, Counter[str]] = {}
-    for answer in (answer for found in by_scenario for answer in found):
-        names = listed(group.name for group in answer.winners)
-        leaders.setdefault(answer.question, Counter())[names] += 1
-    return {
-        question: "; ".join(f"{who} in {n} of {wins.total()}" for who, n in wins.most_common())
-        for question, wins in leaders.items()
-    }
+def tally(by_scenario: Iterable[list[Answer]]) -> Iterator[Tally]:
+    everything = [answer for found in by_scenario for answer in found]
+    for found in heaps(everything, lambda answer: answer.question):
+        leaders = _wins(answer.winners for answer in found)
+        leads = Counter(answer.lead for answer in found if answer.lead is not Lead.NONE)
+        how = listed(f"{lead.value} in {times}" for lead, times in leads.most_common())
+        verdicts = [f"The lead is {how}."] if how else []
+        distributed = _wins(one.distributed_winners for one in found if one.distributed_winners)
+        if distributed and any(one.winners != one.distributed_winners for one in found):
+            wins = "; ".join(f"{_names(groups)} in {times}" for groups, times in distributed)
+            verdicts.append(f"Best of the distributed: {wins}.")
+        yield Tally(found[0].question, len(found), leaders, verdicts)
 
 
 def outcome(run: Record) -> list[tuple[str, str, str]]:
@@ -78,25 +105,40 @@ def _answer(question: str, groups: list[Group], measure: Measure, highest: bool)
     if not spreads:
         return None
     ranked = sorted(spreads, key=lambda group: spreads[group].mean, reverse=highest)
-    best = spreads[ranked[0]]
-    winners = [group for group in ranked if spreads[group].mean == best.mean]
-    others = {group: spreads[group] for group in ranked[len(winners) :]}
-    verdict = _verdict([spreads[winner] for winner in winners], others, measure)
-    return Answer(question, winners, f"{measure.write(best)} {_unit(measure)}".strip(), verdict)
+    winners, others = _divided(ranked, spreads)
+    lead, verdict = _judged(winners, others, spreads)
+    if others:
+        verdict = f"Next is {others[0].name}, at {measure.write(spreads[others[0]])}. {verdict}"
+    verdicts = [verdict]
+    best, rest = _divided([group for group in ranked if not group.parts.pooled], spreads)
+    if rest and best != winners:
+        how = "" if lead is Lead.UNKNOWN else _judged(best, rest, spreads)[1]
+        verdicts.append(f"Best of the distributed: {_names(best)}. {how}")
+    figure = measure.write(spreads[winners[0]]) + f" {measure.title}" * (not highest)
+    return Answer(question, winners, figure, lead, verdicts, best)
 
 
-def _verdict(leaders: list[Spread], others: dict[Group, Spread], measure: Measure) -> str:
+def _divided(ranked: list[Group], spreads: Spreads) -> tuple[list[Group], list[Group]]:
+    """Into those that tie for first place, and the others."""
+    tied = sum(spreads[group].mean == spreads[ranked[0]].mean for group in ranked)
+    return ranked[:tied], ranked[tied:]
+
+
+def _judged(winners: list[Group], others: list[Group], spreads: Spreads) -> tuple[Lead, str]:
     if not others:
-        return "All are equal." if len(leaders) > 1 else "It has no rival here."
-    runner_up, spread = next(iter(others.items()))
-    following = f"Next is {runner_up.name}, at {measure.write(spread)}."
-    apart = {g: [leader.is_apart_from(s) for leader in leaders] for g, s in others.items()}
-    if close := [group.name for group, each in apart.items() if False in each]:
-        return f"{following} The lead over {listed(close)} is within the spread between seeds."
-    if any(None in each for each in apart.values()):
-        return f"{following} One seed has no spread to judge the lead by."
-    return f"{following} The lead is beyond the spread between seeds."
+        return Lead.NONE, "All are equal." if len(winners) > 1 else "It has no rival here."
+    apart = {o: [spreads[w].is_apart_from(spreads[o]) for w in winners] for o in others}
+    if close := [other for other, each in apart.items() if False in each]:
+        return Lead.WITHIN, f"The lead over {_names(close)} is {Lead.WITHIN.value}."
+    lead = Lead.UNKNOWN if any(None in each for each in apart.values()) else Lead.BEYOND
+    return lead, f"The lead is {lead.value}."
 
 
-def _unit(measure: Measure) -> str:
-    return "" if measure in (measures.ACCURACY, measures.MACRO_F1) else measure.title
+def _wins(winners: Iterable[list[Group]]) -> list[tuple[list[Group], int]]:
+    """Who won how often, the most often first."""
+    alike = sorted(heaps(winners, _names), key=len, reverse=True)
+    return [(heap[0], len(heap)) for heap in alike]
+
+
+def _names(groups: list[Group]) -> str:
+    return listed(group.name for group in groups)

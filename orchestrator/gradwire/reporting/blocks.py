@@ -28,6 +28,7 @@ class Table:
     caption: str
     rows: Sequence[Row]
     labels: int = 1  # how many columns, on the left, only say what a row is about
+    blocks_by: Sequence[str] = ()  # the columns that a block of rows has in common
 
     @cached_property
     def columns(self) -> list[str]:
@@ -39,6 +40,12 @@ class Table:
     def cells(self) -> list[list[Cell]]:
         found = ([row.get(column) or "" for column in self.columns] for row in self.rows)
         return [[Cell(one) if isinstance(one, str) else one for one in row] for row in found]
+
+    def starts_block(self, index: int) -> bool:
+        """Whether a row opens a new block of rows, after the first."""
+        return index > 0 and any(
+            self.rows[index][column] != self.rows[index - 1][column] for column in self.blocks_by
+        )
 
     @cached_property
     def flush_left(self) -> list[bool]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gradwire.reporting.records import COMPLETED, NOT_STARTED, UNFINISHED, Record
-from gradwire.reporting.study import Study
+from gradwire.reporting.study import FRAMEWORK, Study, differences
 from gradwire.reporting.words import counted, listed
 from gradwire.results import headline
 from gradwire_core.frameworks import Agreement
@@ -40,10 +40,20 @@ def remarks(study: Study) -> Iterator[str]:
         yield from headline.remarks([run.summary for run in study.started if run.summary])
     else:
         yield from study.said_of_scenarios(lambda run: headline.on_the_data(run.summary))
+    if unequal := _unequal_settings(study):
+        yield f"The frameworks were not set alike in {listed(unequal)}: see Settings, below."
     if study.unplanned_axes:
         yield f"Runs differ in {listed(study.unplanned_axes)}, so they are kept apart by that."
     if any(map(_is_ring_of_three, study.started)):
         yield RING_OF_THREE
+
+
+def _unequal_settings(study: Study) -> list[str]:
+    if study.compared != FRAMEWORK:
+        return []
+    found = (differences(group.example for group in one.groups) for one in study.scenarios)
+    expected = ("train.reset_optimizer", *study.axes, *study.fixed)  # the first has no one default
+    return list(dict.fromkeys(name for names in found for name in names if name not in expected))
 
 
 def _is_ring_of_three(run: Record) -> bool:

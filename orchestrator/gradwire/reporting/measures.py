@@ -57,7 +57,7 @@ def _scaled(unit: str) -> Callable[[Spread], str]:
 
 
 def _count(spread: Spread) -> str:
-    return spread.fixed(1 if spread.deviation else 0)
+    return spread.fixed(0 if spread.deviation is None else 1)
 
 
 def _seconds(title: str, column: str) -> Measure:

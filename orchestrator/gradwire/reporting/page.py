@@ -1,5 +1,6 @@
 """report.html: one page with no script, which asks nothing of the network."""
 
+import re
 from collections.abc import Mapping
 from pathlib import PurePath
 
@@ -18,6 +19,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.filters["code_spans"] = re.compile("`([^`]+)`").split
 _templates.tests |= {
     "figure": lambda block: isinstance(block, Figure),
     "table": lambda block: isinstance(block, Table),
@@ -37,7 +39,7 @@ def render(study: Study, body: Section, files: Mapping[Table | Figure, str]) -> 
         missing=caveats.missing(study),
         outcome=answers.outcome(study.started[0]) if study.started and not has_rivals else [],
         verdicts=verdicts,
-        tally=answers.tally(list(verdicts.values())),
+        tally=answers.tally(verdicts.values()),
         rule=answers.RULE if any(len(group.completed) > 1 for group in study.groups) else "",
         remarks=list(caveats.remarks(study)),
         body=body,
@@ -62,6 +64,7 @@ def _scope(study: Study) -> str:
     parts = [
         "" if study.lone_run else counted(len(study.runs), "run"),
         f"seed {seeds[0]}" if len(seeds) == 1 else counted(len(seeds), "seed") * bool(seeds),
+        *(f"{axis} = {value}" for axis, value in study.fixed.items()),
         f"varying {listed(study.axes)}" if study.axes else "",
     ]
     return " · ".join(filter(None, parts))

@@ -7,7 +7,7 @@ from gradwire_core.frameworks import BACKEND, Agreement
 FORMULA = (
     "The formula is that of Jeong et al., for this model: the model down and up, or five sends "
     "in gossip, and a single batch's activations and gradients where the model is split. "
-    "A real round sends every batch. They give no formula for decentralized-splitfed."
+    "A real round sends every batch."
 )
 FLOPS = "Jeong et al. give their count for 91 features and 9 classes."
 

@@ -26,7 +26,10 @@ _NUMBERS = (
     *("round", "active", "seconds", "loss", "accuracy", "macro_f1"),
     *("payload_bytes", "socket_bytes", *TIME_PARTS),
 )
-_IN_EVERY_SUMMARY = {"format", "status", "framework", "rounds", "accuracy", "model", "data"}
+_IN_EVERY_SUMMARY = {
+    *("status", "framework", "nodes", "rounds", "rounds_to_target", "accuracy", "macro_f1"),
+    *("commonest_class", "per_class", "socket_bytes", "backend_flops", "model", "data"),
+}
 _YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 Link = tuple[str, str]  # sender and receiver

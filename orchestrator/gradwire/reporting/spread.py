@@ -28,7 +28,7 @@ class Spread:
         text = f"{self.mean / divisor:,.{decimals}f}"
         if self.deviation is None:
             return text
-        return f"{text} ± {self.deviation / divisor:,.{decimals * bool(self.deviation)}f}"
+        return f"{text} ± {self.deviation / divisor:,.{decimals}f}"
 
     def rounded(self, digits: int = 3, divisor: float = 1) -> str:
         """To so many significant digits of the mean."""

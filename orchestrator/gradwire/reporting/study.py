@@ -90,8 +90,10 @@ class Study:
         self._points = [_Point(records[folder / one.folder], one.values) for one in self.plan.runs]
         self.unplanned_axes = self._find_unplanned_axes()
         self._points = [point.along(self.unplanned_axes) for point in self._points]
-        named = (axis for point in self._points for axis in point.values)
-        self.axes = list(dict.fromkeys([*self.plan.axes, *named]))
+        named = dict.fromkeys([*self.plan.axes, *(a for p in self._points for a in p.values)])
+        levels = {axis: {point.values.get(axis) for point in self._points} for axis in named}
+        self.axes = [axis for axis in named if len(levels[axis]) > 1]
+        self.fixed = {a: level for a in named if a not in self.axes for level in levels[a] if level}
         self.compared = self._choose_what_to_compare()
         self.rivals = self._style_rivals()
         self.scenarios = self._arrange()
@@ -126,19 +128,23 @@ class Study:
     def _find_unplanned_axes(self) -> list[str]:
         """Settings that differ between runs which the plan would have us average or compare."""
         axes: list[str] = []
-        for points in _heaps(self._begun(), lambda point: frozenset(point.values.items())):
+        for points in heaps(self._begun(), lambda point: frozenset(point.values.items())):
             rivals = [point.run for point in points]
-            axes += (name for name in _differences(rivals) if name in _DECIDE_THE_TEST)
-            for seeds in _heaps(rivals, lambda run: run.framework):
-                axes += _differences(seeds)
+            axes += (name for name in differences(rivals) if name in _DECIDE_THE_TEST)
+            for seeds in heaps(rivals, lambda run: run.framework):
+                axes += differences(seeds)
         return list(dict.fromkeys(axes))
 
     def _choose_what_to_compare(self) -> str:
-        """The frameworks or, where there is only one, the first axis that leaves the data alone."""
+        """The frameworks or, where there is only one, an axis: best, one that leaves data alone."""
         if len({run.framework for run in self.runs}) > 1:
             return FRAMEWORK
-        varied = (a for a in self.axes if len({point.values.get(a) for point in self._points}) > 1)
-        return min(varied, key=lambda axis: axis.startswith("data."), default=FRAMEWORK)
+        fair = filter(self._keeps_the_test, self.axes)
+        return min(fair, key=lambda axis: axis.startswith("data."), default=FRAMEWORK)
+
+    def _keeps_the_test(self, axis: str) -> bool:
+        rivals = heaps(self._begun(), lambda point: frozenset((point.values | {axis: ""}).items()))
+        return all(_DECIDE_THE_TEST.isdisjoint(differences(p.run for p in heap)) for heap in rivals)
 
     def _rival(self, point: _Point) -> str:
         value = point.values.get(self.compared)
@@ -156,8 +162,8 @@ class Study:
             return {a: found[a] for a in self.axes if a != self.compared and a in found}
 
         scenarios = []
-        for points in _heaps(self._begun(), lambda point: tuple(shared(point).items())):
-            seeds = {self._rival(heap[0]): heap for heap in _heaps(points, self._rival)}
+        for points in heaps(self._begun(), lambda point: tuple(shared(point).items())):
+            seeds = {self._rival(heap[0]): heap for heap in heaps(points, self._rival)}
             groups = [self._group(name, seeds[name]) for name in self.rivals if name in seeds]
             scenarios.append(Scenario(shared(points[0]), groups))
         return scenarios
@@ -173,7 +179,7 @@ class Study:
         return Group(name, self.rivals[name], values, [point.run for point in seeds], published)
 
 
-def _differences(runs: Iterable[Record]) -> list[str]:
+def differences(runs: Iterable[Record]) -> list[str]:
     """The names of the settings in which they differ."""
     seen: defaultdict[str, set[str]] = defaultdict(set)
     for run in runs:
@@ -195,12 +201,12 @@ def _conditions(run: Record) -> Values:
     return conditions
 
 
-def _heaps(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def heaps(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     """Those with equal keys, in order of first appearance."""
-    heaps = defaultdict(list)
+    by_key = defaultdict(list)
     for thing in things:
-        heaps[key(thing)].append(thing)
-    return list(heaps.values())
+        by_key[key(thing)].append(thing)
+    return list(by_key.values())
 
 
 def _named(scenarios: list[str]) -> str:

@@ -75,7 +75,10 @@ def to_latex(table: Table) -> str:
         r"\toprule",
         line(map(heading, table.columns, sides)),
         r"\midrule",
-        *(line(map(write, row)) for row in table.cells),
+        *(
+            "\\midrule\n" * table.starts_block(index) + line(map(write, row))
+            for index, row in enumerate(table.cells)
+        ),
         r"\bottomrule",
         r"\end{tabular}",
     ]

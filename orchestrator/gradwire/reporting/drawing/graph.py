@@ -106,7 +106,7 @@ class _Circle(_Layout):
     def __init__(self, nodes: Mapping[str, str], servers: Sequence[str]) -> None:
         super().__init__(nodes, servers)
         reach = 84 if len(nodes) <= 6 else 104
-        self.radius = min(8, 0.8 * math.pi * reach / len(nodes))
+        self.radius = min(8, 0.55 * math.pi * reach / len(nodes))
         centre = (COLUMN / 2, MARGIN + self.radius + reach)
         self.places = dict(zip(nodes, polygon(centre, reach, len(nodes)), strict=True))
         self.height = max(y for _, y in self.places.values()) + self.radius + 2 * MARGIN

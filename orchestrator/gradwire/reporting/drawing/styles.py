@@ -22,7 +22,7 @@ CIRCLE, SQUARE, DIAMOND = (2.2, 16, 0.0), (2.7, 4, 1 / 8), (2.9, 4, 0.0)
 UP, DOWN, RIGHT = (3.0, 3, 0.0), (3.0, 3, 1 / 2), (3.0, 3, 1 / 4)
 MARKERS = (CIRCLE, SQUARE, UP, DIAMOND, DOWN, RIGHT)
 
-_SAMPLE = 16  # the length of a line in a key
+_SAMPLE = 13  # the length of a line in a key
 
 
 @dataclass(frozen=True)
@@ -59,4 +59,4 @@ def add_key(drawing: Drawing, styles: Mapping[str, Style]) -> None:
         if style.width:
             drawing.add(style.line([(x, y), (x + sample, y)]))
         drawing.add(style.dots([(x + sample / 2, y)]), Text(x + sample + 3, y, label))
-        x += width + 7
+        x += width + 5

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from gradwire.reporting.drawing.marks import FONT_SIZE, Drawing, Shape, Text
+from gradwire.reporting.drawing.marks import FONT_SIZE, WHITE, Drawing, Shape, Text
 from gradwire.reporting.words import printable
 
 FONTS = "'DejaVu Sans', Verdana, sans-serif"
@@ -25,6 +25,7 @@ def to_svg(drawing: Drawing, description: str) -> str:
             "stroke-linejoin": "round",
         },
     )
+    SubElement(root, "rect", {"width": width, "height": height, "fill": WHITE})
     for mark in drawing.marks:
         if isinstance(mark, Shape) and mark.paths:
             SubElement(root, "path", _of_shape(mark))

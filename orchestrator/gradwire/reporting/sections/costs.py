@@ -27,13 +27,16 @@ _COUNTS = {
 
 def traffic(study: Study) -> Section:
     published = ("published (MB)", lambda group: group.quoted("mb_per_node_round"))
-    per_round = rows.by_group(
-        study,
-        "traffic",
-        f"Megabytes per round and active node. {paper.FORMULA} Payload is the tensors that were "
-        "sent, and socket bytes are what the kernel counted." + sources(study, "mb_per_node_round"),
-        [published, measures.FORMULA, measures.PAYLOAD, measures.SOCKET],
+    sending = (group for group in study.groups if measures.PAYLOAD.of(group))
+    uncovered = dict.fromkeys(group.name for group in sending if not measures.FORMULA.of(group))
+    caption = (
+        f"Megabytes per round and active node. {paper.FORMULA} "
+        + f"The formula does not cover {listed(uncovered)}. " * bool(uncovered)
+        + "Payload is the tensors that were sent, and socket bytes are what the kernel counted."
+        + sources(study, "mb_per_node_round")
     )
+    columns = [measures.FORMULA, measures.PAYLOAD, measures.SOCKET]
+    per_round = rows.by_group(study, "traffic", caption, [published, *columns])
     caption = "Whole runs. Control bytes are the testbed's instruments, and no cost of training."
     totals = rows.by_group(study, "traffic totals", caption, list(measures.BYTES.values()))
     folded = Section("Totals", [totals], folded=True)

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from gradwire.reporting.blocks import Cell, Row, Section, Table
-from gradwire.reporting.records import Record
+from gradwire.reporting.records import COMPLETED, Record
 from gradwire.reporting.study import Study, as_text
 from gradwire.reporting.words import counted, listed
 from gradwire.results import folders
@@ -25,7 +25,8 @@ def settings(study: Study) -> Section:
                 rivals.setdefault(name, {}).setdefault(as_text(value), {})[group.name] = None
 
     def describe(name: str, values: dict[str, dict[str, None]]) -> str:
-        if len(values) == 1 or name in ("framework", "seed", *study.axes):
+        is_everyones = all(len(names) == len(study.rivals) for names in values.values())
+        if is_everyones or len(values) == 1 or name in ("framework", "seed", *study.axes):
             return listed(values, most=12)
         return "; ".join(f"{value} in {listed(names)}" for value, names in values.items())
 
@@ -50,7 +51,7 @@ def runs(study: Study) -> Section | None:
             "run": Cell(study.name_of(run), link=_link(study, run)),
             "status": run.status,
             "rounds": str(run.rounds_done),
-            "test accuracy": ratio(accuracy) if (accuracy := run.summary.get("accuracy")) else None,
+            "test accuracy": ratio(run.summary["accuracy"]) if run.status == COMPLETED else None,
             "model": (run.summary.get("model_sha256") or "")[:12],
         }
         for run in study.runs

@@ -64,9 +64,10 @@ def absences(run: Record) -> Iterator[tuple[int, str, str]]:
         }
     with run.rows(folders.ROUNDS) as rounds:
         for _, row in zip(range(run.rounds_done), rounds, strict=False):  # it may have grown since
-            number, lost = int(row["round"]), (row.get("lost") or "").split()
+            number = int(row["round"])
+            lost, out = ((row.get(column) or "").split() for column in ("lost", "nodes_out"))
             yield from ((number, name, reasons.get((number, name), LOST)) for name in lost)
-            yield from ((number, n, SAT_OUT) for n in row["nodes_out"].split() if n not in lost)
+            yield from ((number, name, SAT_OUT) for name in out if name not in lost)
 
 
 def events(run: Record) -> Table:

@@ -25,7 +25,8 @@ def by_group(study: Study, name: str, caption: str, columns: Sequence[Column]) -
                     row[column[0]] = column[1](group)
             if not group.completed or any(list(row.values())[labels:]):
                 rows.append(row)
-    return Table(name, caption + over_seeds(study.groups), rows, labels)
+    blocks_by = study.scenario_axes if len(study.rivals) > 1 else []
+    return Table(name, caption + over_seeds(study.groups), rows, labels, blocks_by)
 
 
 def place(study: Study, values: Mapping[str, str]) -> dict[str, str]:
