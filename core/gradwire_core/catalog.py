@@ -21,6 +21,8 @@ PARTITIONS = {
     "dirichlet": "gradwire_core.data.partition:dirichlet",
     "skewed": "gradwire_core.data.partition:skewed",
     "single-class": "gradwire_core.data.partition:single_class",
+    "file": "gradwire_core.data.partition:by_origin",
+    "column": "gradwire_core.data.partition:by_origin",
 }
 
 TOPOLOGIES = {

@@ -12,6 +12,7 @@ from gradwire_core.data.agreement import agree
 from gradwire_core.data.dataset import Dataset, Description, Integers
 from gradwire_core.data.partition import deal
 from gradwire_core.data.survey import Survey
+from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.learning.schedule import plan_rounds
 from gradwire_core.models.network import Network
@@ -95,5 +96,10 @@ class Job:
 
 def check_without_rows(experiment: Experiment) -> None:
     """Refuse a wrong cut or graph now, rather than after people have joined their machines."""
+    if experiment.data.test_path and not experiment.data.path:
+        raise InputError(
+            "data.test_path works only with data.path. A site that has a test file of its own "
+            "joins with a folder, whose files are named for training and for testing"
+        )
     Network.build(experiment, features=1, classes=2)
     next(plan_rounds(experiment))

@@ -13,6 +13,8 @@ def test_columns_that_leak_are_dropped_with_their_reasons(flows, load):
         "token": ("an identifier", [f"k{n}x" for n in range(200)]),
         "n": ("a row number", [*range(100), *range(100)]),
         "position": ("a row number", random.permutation(200)),
+        "offset": ("a counter, which rises from row to row", random.integers(2, 999, 200).cumsum()),
+        "closed": ("a timestamp", [np.nan, *random.uniform(1.70e12, 1.71e12, 199)]),
         "IPV4_SRC_ADDR": ("an address", random.random(200)),
         "peer": ("an address", hosts),
         "Timestamp": ("a timestamp", random.random(200)),
@@ -72,7 +74,7 @@ def test_a_class_may_have_the_name_of_its_column(flows, load):
     twice = frame[:99].to_csv(index=False) + frame[99:].to_csv(index=False)
     description = load(twice).description
     assert description.class_counts == {"Benign": 100, "Attack": 100}
-    assert description.dropped_rows == {"a repeated header": 1}
+    assert "repeated headers (1)" in description.notes[0]
 
 
 def test_a_binary_task_sets_the_benign_class_against_the_rest(flows, load):
@@ -100,7 +102,11 @@ def test_duplicates_are_those_that_pandas_finds(load):
 
     kept = load(frame, duplicates="keep")
     right = frame.fillna(9).value_counts().groupby(list("abcd")).max().sum()
-    assert any(f"more than {right} of the 600" in note for note in kept.description.notes)
+    involved = (frame.fillna(9).groupby(list("abcd"))["Label"].transform("nunique") > 1).sum()
+    cost = f"{involved} rows, so no model can be right on more than {right} of the 600"
+    assert f"{cost} (accuracy {right / 600:.4f})" in " ".join(kept.description.notes)
+    assert dataset.description.class_counts_read == frame["Label"].value_counts().to_dict()
+    assert dataset.description.class_counts == unique["Label"].value_counts().to_dict()
 
 
 def test_incomplete_rows_can_be_dropped(flows, load):
@@ -122,6 +128,21 @@ def test_a_quantity_is_no_label(flows, load):
         load(flows, label="rate")
 
 
-def test_a_zeek_log_is_called_one(load):
-    with pytest.raises(InputError, match="Zeek log"):
-        load("#separator \\x09\n#fields\tts\tproto\n1.5\ttcp\n", name="conn.log")
+def test_labels_are_merged_into_families(flows, load):
+    labels = np.resize(["ok", "DoS Hulk", "dos slow", "DoS", "Scan", "Bot[1]"], 200)
+    families = {"DoS": ["DoS ?*", "teardrop"], "Benign": "OK", "Bot": ["Bot[1]"]}
+    dataset = load(flows.assign(Label=labels), families=families)
+    merged = np.resize(["Benign", "DoS", "DoS", "DoS", "Scan", "Bot"], 200)
+    assert [dataset.classes[label] for label in dataset.labels] == list(merged)
+    assert dataset.benign == 0
+    assert "No label matches these in data.families: 'teardrop'." in dataset.description.notes
+    with pytest.raises(InputError, match="'Scan' in both 'A' and 'B'"):
+        load(flows, families={"A": ["Scan"], "B": ["S*"]})
+
+
+def test_a_kind_of_attack_that_is_empty_for_benign_rows_loses_none(flows, load):
+    kinds = flows["Label"].replace("Normal", "")
+    frame = flows.assign(Label=(kinds != "").astype(int), attack_type=kinds)
+    assert load(frame).description.class_counts == load(flows).description.class_counts
+    frame.loc[kinds == "Scan", "attack_type"] = ""
+    assert load(frame).description.dropped_rows == {"no label": 50}

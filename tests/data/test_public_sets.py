@@ -70,8 +70,104 @@ def test_both_forms_of_cicids2017_have_the_same_78_features(load):
     long = load((text + ("," * 84 + "\r\n") * 30_000).encode("cp1252"))
     assert long.features.shape == (ROWS, 78)
     assert long.classes == short.classes == ("BENIGN", "Web Attack - XSS")
-    assert long.description.dropped_rows == {"no label": 30_000}
+    assert "empty lines (30,000)" in long.description.notes[0]
     np.testing.assert_array_equal(long.features, short.features)
+
+
+def test_a_leak_that_was_added_to_a_recognised_set_is_dropped(load):
+    frame = numbers(NIDD_NUMBERS.split()).assign(**NIDD_LABELS, n=range(ROWS))
+    dropped = load(frame.assign(verdict=frame["Label"])).description.dropped_columns
+    assert (dropped["n"], dropped["verdict"]) == ("a row number", "the label under other names")
+
+
+def test_cse_cic_ids2018_repeats_its_header_and_has_one_wider_file(tmp_path):
+    columns = ["Dst Port", "Protocol", "Flow Duration", "Tot Fwd Pkts", "Init Fwd Win Byts"]
+    # The clock runs from nine to five, with no AM or PM.
+    times = pd.date_range("2018-03-01 09:00", periods=ROWS, freq="2min")
+    frame = numbers(columns).assign(
+        Timestamp=times.strftime("%d/%m/%Y %I:%M:%S"), Label=["Benign", "Bot"] * (ROWS // 2)
+    )
+    (tmp_path / "a.csv").write_text(
+        "".join(p.to_csv(index=False) for p in (frame[:9], frame[9:99]))
+    )
+    extra = {"Flow ID": "x", "Src IP": "10.0.0.1", "Src Port": 1, "Dst IP": "10.0.0.2"}
+    frame[99:].assign(**extra).to_csv(tmp_path / "b.csv", index=False)
+    dataset = prepare(DataSettings(path=tmp_path, time_column="Timestamp"), 0)
+    assert dataset.description.recognised_as == "CSE-CIC-IDS2018"
+    assert dataset.encoder["numbers"]["columns"] == columns
+    assert set(dataset.description.dropped_columns) == {"Timestamp", *extra}
+    assert list(dataset.test) == list(range(192, ROWS))
+
+
+def test_unsw_nb15_has_no_header_and_no_name_for_normal_rows(tmp_path):
+    frame = numbers(range(49)).round(4).astype(object)
+    frame[[0, 1, 2, 4, 5, 28, 29]] = [
+        "10.1.0.5",
+        1390,
+        "10.2.0.6",
+        "udp",
+        "CON",
+        1421927414,
+        1421927415,
+    ]
+    frame[13], frame[39] = ["-", "dns", "http"] * 80, [" ", " ", 0, 1, 2] * 48
+    frame[3] = ["0x000b", "-", *np.random.default_rng(0).integers(9999, size=ROWS - 2)]
+    frame[47], frame[48] = ["", " Fuzzers ", "Backdoor", "Backdoors"] * 60, [0, 1, 1, 1] * 60
+    frame.to_csv(tmp_path / "UNSW-NB15_1.csv", index=False, header=False, encoding="utf-8-sig")
+    (tmp_path / "NUSW-NB15_features.csv").write_text("No.,Name,Type \n1,srcip,nominal\n")
+    dataset = prepare(DataSettings(path=tmp_path), 0)
+    assert dataset.description.class_counts == {"Normal": 60, "Backdoor": 120, "Fuzzers": 60}
+    dropped = ["srcip", "sport", "dstip", "Stime", "Ltime", "Label"]
+    assert list(dataset.description.dropped_columns) == dropped
+    assert [text["column"] for text in dataset.encoder["categories"]] == [
+        "proto",
+        "state",
+        "service",
+    ]
+
+
+def test_unsw_nb15s_training_and_testing_sets_keep_their_parts(tmp_path):
+    frame = numbers(["id", "sbytes", "sttl", "ct_state_ttl", "ct_srv_src", "is_sm_ips_ports"])
+    frame = frame.assign(attack_cat=["Normal", "Worms"] * 120, label=[0, 1] * 120)
+    frame[:200].to_csv(tmp_path / "UNSW_NB15_training-set.csv", index=False)
+    frame[200:].to_csv(tmp_path / "UNSW_NB15_testing-set.csv", index=False)
+    dataset = prepare(DataSettings(path=tmp_path), 0)
+    assert (dataset.description.recognised_as, dataset.classes) == (
+        "UNSW-NB15",
+        ("Normal", "Worms"),
+    )
+    assert list(dataset.description.dropped_columns) == ["id", "label"]
+    assert list(dataset.test) == list(range(200, ROWS))
+
+
+def test_netflow_v2(load):
+    kept = (
+        "L4_DST_PORT PROTOCOL L7_PROTO IN_BYTES OUT_PKTS FLOW_DURATION_MILLISECONDS MIN_IP_PKT_LEN"
+    )
+    dropped = "IPV4_SRC_ADDR L4_SRC_PORT IPV4_DST_ADDR DNS_QUERY_ID Label Dataset"
+    frame = numbers([*kept.split(), *dropped.split()]).assign(Attack=["Benign", "DoS"] * 120)
+    dataset = load(frame)
+    assert (dataset.description.recognised_as, dataset.classes) == ("NetFlow", ("Benign", "DoS"))
+    assert dataset.encoder["numbers"]["columns"] == kept.split()
+
+
+@pytest.mark.parametrize("gap", ["\t", "   "])
+def test_a_labelled_zeek_log_such_as_iot_23s(load, gap):
+    frame = numbers(["ts", "uid", "id.orig_h", "id.orig_p", "id.resp_p", "duration"]).round(6)
+    frame = frame.assign(agent=['"curl', "wget", None, "wget", "wget"] * 48, tunnel_parents=None)
+    frame.loc[::2, "duration"] = None
+    kinds = ["Benign", "C&C", "Okiru"] * 80
+    rows = frame.astype(object).fillna("-").map(str).apply("\t".join, axis=1)
+    rows += [
+        gap.join(["", *(["Benign", "-"] if k == "Benign" else ["Malicious", k])]) for k in kinds
+    ]
+    fields = gap.join(["\t".join(["#fields", *frame]), "label", "detailed-label"])
+    log = ["#separator \\x09", "#unset_field\t-", fields, "#types\ttime", *rows, "#close\t2019"]
+    dataset = load("\n".join(log), name="conn.log.labeled")
+    expected = load(frame.assign(label=kinds))
+    assert dataset.encoder == expected.encoder | {"label": "detailed-label"}
+    assert list(dataset.description.dropped_columns) == [*frame.columns[:4], "label"]
+    np.testing.assert_array_equal(dataset.labels, expected.labels)
 
 
 @pytest.mark.parametrize(
@@ -112,6 +208,13 @@ def test_the_beamforming_set(real_data):
     assert dataset.description.class_counts == {"0": 832, "1": 168}
 
 
-def test_nsl_kdd_is_refused_for_having_no_header(real_data):
-    with pytest.raises(InputError, match="no header"):
-        prepare(DataSettings(path=real_data / "nsl-kdd"), 0)
+def test_nsl_kdds_folder_tests_on_its_whole_test_file(real_data):
+    folder = real_data / "nsl-kdd"
+    dataset = prepare(DataSettings(path=folder), 0)
+    names = list(pd.read_csv(folder / "Field Names.csv", header=None)[0])
+    texts = [text["column"] for text in dataset.encoder["categories"]]
+    assert dataset.encoder["numbers"]["columns"] == [name for name in names if name not in texts]
+    tested = np.array(dataset.classes)[dataset.labels[dataset.test]]
+    assert list(tested) == list(pd.read_csv(folder / "KDDTest+.txt", header=None)[41])
+    with pytest.raises(InputError, match="list of field names"):
+        prepare(DataSettings(path=folder / "Field Names.csv"), 0)

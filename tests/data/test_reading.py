@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import zipfile
 
 import numpy as np
@@ -9,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradwire_core.data import notation, text
+from gradwire_core.data import notation
+from gradwire_core.data.formats import text, typed
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
 from gradwire_core.schema.data import DataSettings
@@ -67,6 +69,12 @@ SAVED_AS = {
     "delimiter after header": lambda f: as_csv(f).replace("\n", ",\n", 1),
     "pandas index": lambda f: f.to_csv(),
     "row names from R": lambda f: f.to_csv(index_label=False),
+    "an inch mark": lambda f: as_csv(f.assign(id=["X", *"a" * 199])).replace("X", '5" disk'),
+    "files joined with their marks": lambda f: "".join(
+        "\ufeff" + as_csv(p) for p in (f[:9], f[9:])
+    ),
+    "json lines": lambda f: f.to_json(orient="records", lines=True),
+    "json lines of texts": lambda f: f.astype(str).to_json(orient="records", lines=True),
     "notes of two lines": lambda f: as_csv(f.assign(id='one,\n"two"')),
 }
 
@@ -79,6 +87,7 @@ def test_a_file_saved_another_way_gives_the_same_rows(
     expected = load(flows)
     monkeypatch.setenv("GRADWIRE_CACHE", str(tmp_path))
     monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(typed, "BLOCK_BYTES", block_bytes)
     assert_same_rows(load(SAVED_AS[form](flows)), expected)
 
 
@@ -135,6 +144,49 @@ def test_a_column_that_starts_with_numbers_can_turn_out_to_be_text(flows, load, 
     np.testing.assert_array_equal(dataset.features[:, 3:], expected)
 
 
+def test_lines_that_are_no_rows_are_reported_and_not_counted(flows, load):
+    description = load(with_line(flows, 9, ",,,,\n" + ",".join(flows) + "\nPage 2")).description
+    assert (description.rows_read, description.dropped_rows) == (200, {})
+    assert "empty lines (1), lines of text (1), repeated headers (1)" in description.notes[0]
+
+
+def test_a_file_with_no_header_needs_only_its_label(flows, load):
+    flows.loc[0, ["Größe", "bytes", "site"]] = None  # as empty as a title
+    assert_same_rows(load(as_csv(flows, header=False), label="column_5"), load(flows))
+
+
+@pytest.mark.parametrize("columns", [["rate", "site", "Label"], ["site", "Label"]])
+@pytest.mark.parametrize("header", [False, True])
+def test_columns_can_be_named(flows, load, columns, header):
+    named = load(as_csv(flows[columns], header=header), columns=columns, duplicates="keep")
+    assert named.encoder == load(flows[columns], duplicates="keep").encoder
+    with pytest.raises(InputError, match=r"5 cells where .* correct data.columns"):
+        load(as_csv(flows, header=False), columns=columns)
+
+
+def test_json_records_may_nest_and_leave_out_fields(flows, load, monkeypatch):
+    monkeypatch.setattr(typed, "BLOCK_BYTES", 300)
+    flows.loc[:99, "rate"] = np.nan
+    records = [
+        {"flow": row.drop("Label").dropna().to_dict(), "tags": ["a"], "Label": row["Label"]}
+        for _, row in flows[["bytes", "site", "rate", "Label"]].iterrows()
+    ]
+    expected = load(pd.json_normalize(records).drop(columns="tags"))
+    dataset = load("\n".join(map(json.dumps, records)), name="flows.jsonl")
+    assert_same_rows(dataset, expected)
+    assert dataset.description.dropped_columns == {"tags": "lists, and not single values"}
+
+
+def test_a_stray_word_among_json_numbers_is_an_empty_cell(flows, load):
+    lines = with_cell(flows, "rate", "timeout").to_json(orient="records", lines=True)
+    assert_same_rows(load(lines), load(with_cell(flows, "rate", "")))
+
+
+def test_a_column_of_few_numbers_and_many_dashes_holds_numbers(flows, load):
+    dashes = flows.assign(ttl=["-", "-", "64", "128"] * 50)
+    assert_same_rows(load(dashes), load(dashes.replace("-", "")))
+
+
 def test_true_and_false_are_numbers(flows, load):
     flags = flows["Größe"] > 0
     assert_same_rows(load(flows.assign(on=flags)), load(flows.assign(on=flags.astype(int))))
@@ -154,7 +206,10 @@ def in_a_workbook(frame):
 
 
 REFUSED = {
-    "no header": lambda f: as_csv(f, header=False),
+    "no header.*data.label=column_5": lambda f: as_csv(f, header=False),
+    "one record on each line": lambda f: f.to_json(orient="records", indent=1),
+    "JSON other than records": lambda f: f.to_json(orient="records"),
+    "no #fields line": lambda f: "#separator \\x09\n1\t2\n",
     "no table in it": lambda f: "",
     "no row has a value in the label": lambda f: as_csv(f[:0]),
     "UTF-16": lambda f: as_csv(f).encode("utf-16"),
@@ -162,8 +217,8 @@ REFUSED = {
     "header has 5 cells, and this row has 3: '1,2,3'": lambda f: with_line(f, 99, "1,2,3"),
     "header has 2 cells": lambda f: "rate,Label\n1,5,Scan\n1,75,Normal\n",
     "this row has 2": lambda f: with_line(f, 99, "1,Köln").encode("cp1252"),
-    "this row has 1": lambda f: with_line(f, 99, '"1,2,3,Oslo,Scan'),
-    "quotation mark": lambda f: with_line(f, 99, '1,2,3,Oslo,"Scan'),
+    "never closed: '\"1,2": lambda f: with_line(f, 99, '"1,2,3,Oslo,Scan'),
+    "quotation mark is never closed": lambda f: with_line(f, 99, '1,2,3,Oslo,"Scan'),
     "'rate' holds '1,5'": lambda f: with_cell(f, "rate", "1,5"),
     r"'rate' holds '[\d.]+%'": lambda f: f.assign(rate=f["rate"].astype(str) + "%"),
     r"'rate' holds '[\d.]+ ms'": lambda f: f.assign(rate=f["rate"].astype(str) + " ms"),

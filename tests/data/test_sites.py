@@ -100,6 +100,19 @@ def test_labels_that_are_numbers_at_one_site_and_names_at_another_are_refused(si
         check_alike(second.survey, first.survey)
 
 
+def test_a_site_with_one_class_keeps_its_text_columns(sites):
+    [site] = sites(flows(1, classes=["Benign"]))
+    assert site.survey.categories == {"proto": ["tcp", "udp"]}
+
+
+def test_sites_merge_families_once_and_read_no_file_that_the_coordinator_names(sites, tmp_path):
+    settings = {"families": {"Probe": ["Scan"], "Scan": ["Sweep"]}}
+    frames = [flows(1), flows(2, classes=["Sweep"])]
+    agreed, _ = encoded(sites(*frames, test_path=tmp_path / "1.csv", **settings), **settings)
+    assert agreed.description.rows_read == 240
+    assert agreed.encoder["classes"] == ["Benign", "Probe", "Scan"]
+
+
 def test_a_survey_grows_with_the_columns_and_not_with_the_rows(sites):
     small, large = (
         len(site.survey.model_dump_json()) for site in sites(flows(1), flows(1, rows=12_000))

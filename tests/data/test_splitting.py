@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 from gradwire_core import catalog
 from gradwire_core.data.partition import deal
 from gradwire_core.data.split import split
+from gradwire_core.data.table import Origins
 from gradwire_core.errors import InputError
 from gradwire_core.schema.data import DataSettings
 
 class_sizes = st.lists(st.integers(1, 60), min_size=2, max_size=10)
+BY_CLASS = [name for name in catalog.PARTITIONS if name not in ("file", "column")]
 
 
 def labels_of(sizes):
@@ -20,7 +22,9 @@ def labels_of(sizes):
 
 def shards_of(sizes, partition, nodes, seed=0, benign=0, **settings):
     labels = labels_of(sizes)
-    dataset = SimpleNamespace(labels=labels, train=np.arange(len(labels)), benign=benign)
+    dataset = SimpleNamespace(
+        labels=labels, train=np.arange(len(labels)), benign=benign, groups=None
+    )
     return deal(dataset, DataSettings(partition=partition, **settings), nodes, seed)
 
 
@@ -34,7 +38,7 @@ def counts_of(sizes, *arguments, **settings):
 def test_a_split_is_stratified_and_trains_on_every_class(sizes, test, validation):
     sizes = [*sizes, 20]
     labels = labels_of(sizes)
-    parts = split(labels, DataSettings(test=test, validation=validation), 0)
+    parts = split(labels, Origins(), DataSettings(test=test, validation=validation), 0)
     assert sorted(np.concatenate(parts)) == list(range(len(labels)))
     assert all(len(part) for part in parts)
     assert set(labels[parts.train]) == set(labels)
@@ -43,7 +47,9 @@ def test_a_split_is_stratified_and_trains_on_every_class(sizes, test, validation
 
 
 def test_the_second_papers_split_is_exact():
-    parts = split(labels_of([832, 168]), DataSettings(test=0.15, validation=0.15 / 0.85), 0)
+    parts = split(
+        labels_of([832, 168]), Origins(), DataSettings(test=0.15, validation=0.15 / 0.85), 0
+    )
     assert list(map(len, parts)) == [700, 150, 150]
 
 
@@ -66,7 +72,7 @@ def test_oversampling_repeats_training_rows_only(flows, load):
     np.testing.assert_array_equal(np.sort(dealt), balanced.train)
 
 
-@pytest.mark.parametrize("partition", catalog.PARTITIONS)
+@pytest.mark.parametrize("partition", BY_CLASS)
 @given(class_sizes, st.data())
 def test_every_row_is_dealt_once_and_every_node_gets_some(partition, sizes, data):
     nodes = data.draw(st.integers(1, sum(sizes)))
@@ -76,7 +82,7 @@ def test_every_row_is_dealt_once_and_every_node_gets_some(partition, sizes, data
     assert all(len(shard) and list(shard) == sorted(shard) for shard in shards)
 
 
-@pytest.mark.parametrize("partition", catalog.PARTITIONS)
+@pytest.mark.parametrize("partition", BY_CLASS)
 def test_the_seed_decides_the_shards(partition):
     first, again, other = (shards_of([90, 90, 90], partition, 8, seed)[0] for seed in (1, 1, 2))
     assert list(first) == list(again) != list(other)

@@ -118,7 +118,7 @@ def _name_classes(sites: list[Survey], dropped: dict[str, str], settings: DataSe
     )
     nothing = np.empty((len(names), 0), np.float32)
     table = Table([], {}, nothing, np.arange(len(names)), names, None, description)
-    table = name_classes(table, settings)
+    table = name_classes(table, settings.model_copy(update={"families": {}}))  # Sites merged them.
     require_two_classes(table)
     counts = np.bincount(table.labels, sizes).astype(int).tolist()
     description.class_counts.update(zip(table.classes, counts, strict=True))

@@ -6,10 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradwire_core.data import notation
-from gradwire_core.data.batch import Texts, single_precision
 from gradwire_core.data.dataset import Floats
+from gradwire_core.data.formats.batch import Texts, single_precision
 from gradwire_core.data.limits import MAX_CATEGORIES
 from gradwire_core.data.names import alphabetical
+
+
+def category_of_number(number: np.float32) -> str:
+    """One name for `4`, `4.0` and `4,00` in a column of categories."""
+    return np.format_float_positional(number, trim="-")
 
 
 class Column:
@@ -52,7 +57,7 @@ class Column:
         """Turn `values` into indices, and give the names. Numbers are categories like words."""
         is_number = ~np.isnan(values)
         numbers, codes = np.unique(values[is_number], return_inverse=True)
-        names = [*self.words, *(np.format_float_positional(n, trim="-") for n in numbers)]
+        names = [*self.words, *map(category_of_number, numbers)]
         ordered = sorted(names, key=alphabetical)
         rank = {name: index for index, name in enumerate(ordered)}
         ranks = np.array([rank[name] for name in names], np.float32)

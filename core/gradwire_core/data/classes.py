@@ -1,7 +1,9 @@
 """From labels as they are written to classes, the benign one first."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -18,7 +20,7 @@ DASHES = r" (\\x96|\x96|\u2013|\ufffd|\u00ef\u00bf1\u20442) "
 
 
 def name_classes(table: Table, settings: DataSettings) -> Table:
-    table = _merge_spellings(table)
+    table = _merge_families(_merge_spellings(table), settings.families)
     benign = _benign(table, settings.benign)
     names = table.classes
     if settings.task == "binary" and len(names) > 2:
@@ -30,6 +32,11 @@ def name_classes(table: Table, settings: DataSettings) -> Table:
         attack = "Attack" if fold(benign) != "attack" else "Other"
         names = [name if name == benign else attack for name in names]
     return renamed(table, names, benign)
+
+
+def benign_class_of_flag(flag: str) -> str | None:
+    """The class of a row that has only a flag, if that says no attack."""
+    return "Normal" if fold(flag) in ("0", "0.0", "false") else first_present(BENIGN_NAMES, [flag])
 
 
 def require_two_classes(table: Table) -> None:
@@ -60,6 +67,28 @@ def _merge_spellings(table: Table) -> Table:
     merged = [f"{old} = {new}" for old, new in zip(readable, names, strict=True) if old != new]
     if merged:
         table = table.noting(f"Labels that differ in case or spacing are one: {listed(merged)}.")
+    return renamed(table, names, benign=None)
+
+
+def _merge_families(table: Table, families: Mapping[str, tuple[str, ...]]) -> Table:
+    if not families:
+        return table
+    family_of: dict[str, str] = {}
+    unused = []
+    for family, members in families.items():
+        for member in members:
+            pattern = fold(_readable(member)).replace("[", "[[]")  # only * and ? are wild
+            if not (found := [name for name in table.classes if fnmatchcase(fold(name), pattern)]):
+                unused.append(member)
+            for name in found:
+                if family_of.setdefault(name, family) != family:
+                    raise InputError(
+                        f"data.families puts {name!r} in both {family_of[name]!r} and {family!r}"
+                    )
+    if unused:
+        table = table.noting(f"No label matches these in data.families: {listed(unused)}.")
+    spelling = {fold(family): family for family in families}
+    names = [family_of.get(name, spelling.get(fold(name), name)) for name in table.classes]
     return renamed(table, names, benign=None)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradwire_core.data.blocks import blocks, in_parallel
-from gradwire_core.data.classes import name_classes, renamed, require_two_classes
+from gradwire_core.data.classes import name_classes, renamed
 from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.data.names import listed
 from gradwire_core.data.table import Table
@@ -15,19 +15,19 @@ from gradwire_core.schema.data import DataSettings
 from gradwire_core.seeds import random_stream
 
 
-def clean(table: Table, settings: DataSettings) -> Table:
+def clean(table: Table, settings: DataSettings, least_classes: int) -> Table:
     """The rows to use, with their classes named. This overwrites `table.values`."""
     table = name_classes(table, settings)
-    require_two_classes(table)
     if len(table.classes) > max(20, len(table.labels) / 2):
         raise InputError(
             f"{table.description.label!r} has {len(table.classes)} different values in "
             f"{len(table.labels)} rows: set data.label to a column of classes"
         )
-    return drop_rows(table, settings, least_classes=2)
+    description = replace(table.description, class_counts_read=table.class_counts())
+    return _drop_rows(replace(table, description=description), settings, least_classes)
 
 
-def drop_rows(table: Table, settings: DataSettings, least_classes: int) -> Table:
+def _drop_rows(table: Table, settings: DataSettings, least_classes: int) -> Table:
     rows = np.arange(len(table.labels))
     dropped = dict(table.description.dropped_rows)
 
@@ -39,15 +39,14 @@ def drop_rows(table: Table, settings: DataSettings, least_classes: int) -> Table
         table = table.noting(f"Rows with an empty or infinite number, filled: {len(incomplete):,}.")
 
     twins = _twins(table.values)
+    conflicts = _conflicts(table, twins, rows)
+    if conflicts:
+        table = table.noting(f"Rows with equal features and different labels stay: {conflicts}.")
     if settings.duplicates == "drop":
-        _, firsts = np.unique(_pairs(table, twins, rows), return_index=True)
-        dropped["a duplicate"] = len(rows) - len(firsts)
-        rows = rows[np.sort(firsts)]
-    if lost := _unreachable_rows(table, twins, rows):
-        table = table.noting(
-            "Some rows have equal features and different labels, so no model can be right on more "
-            f"than {len(rows) - lost:,} of the {len(rows):,} rows."
-        )
+        rows, repeats = _distinct(table, twins, rows)
+        dropped |= repeats
+        if conflicts and any(repeats.values()):
+            table = table.noting(f"Without duplicates: {_conflicts(table, twins, rows)}.")
     return _with_rows(table, rows, {why: n for why, n in dropped.items() if n}, least_classes)
 
 
@@ -58,7 +57,8 @@ def _with_rows(table: Table, rows: Integers, dropped: dict[str, int], least_clas
     before = table.classes
     for block in blocks(len(rows), len(table.columns)):  # in place: a copy would double the memory
         table.values[block] = table.values.take(rows[block], axis=0)
-    table = replace(table, values=table.values[: len(rows)], labels=table.labels[rows])
+    values, origins = table.values[: len(rows)], table.origins.take(rows)
+    table = replace(table, values=values, labels=table.labels[rows], origins=origins)
     table = renamed(table, before, None if table.benign is None else before[table.benign])
     if gone := [name for name in before if name not in table.classes]:
         problem = f"data.incomplete=drop leaves no row of {listed(gone)}"
@@ -105,9 +105,37 @@ def _pairs(table: Table, twins: Integers, rows: Integers) -> Integers:
     return twins[rows] * len(table.classes) + table.labels[rows]
 
 
-def _unreachable_rows(table: Table, twins: Integers, rows: Integers) -> int:
-    """How many rows a model must get wrong, even if it gives equal rows their commonest label."""
-    pairs, counts = np.unique_counts(_pairs(table, twins, rows))
+def _distinct(table: Table, twins: Integers, rows: Integers) -> tuple[Integers, dict[str, int]]:
+    """The earliest of equal rows, and how many others went.
+
+    A test file stays whole, so that its score can be set beside others'. Training gives way to it.
+    """
+    in_test_file, times, _ = table.origins
+    tested = rows[:0] if in_test_file is None else rows[in_test_file[rows]]
+    rows = rows if in_test_file is None else rows[~in_test_file[rows]]
+    if times is not None:
+        rows = rows[np.argsort(times[rows], kind="stable")]
+    pairs, firsts = np.unique(_pairs(table, twins, rows), return_index=True)
+    unseen = firsts[~np.isin(pairs, _pairs(table, twins, tested))]
+    repeats = {
+        "a duplicate": len(rows) - len(firsts),
+        "also in the test file": len(firsts) - len(unseen),
+    }
+    return np.sort(np.concatenate([rows[unseen], tested])), repeats
+
+
+def _conflicts(table: Table, twins: Integers, rows: Integers) -> str | None:
+    """What they cost a model that gives equal rows their commonest label."""
+    sizes = np.bincount(twins[rows], minlength=len(twins))
+    repeated = rows[sizes[twins[rows]] > 1]
+    pairs, counts = np.unique_counts(_pairs(table, twins, repeated))
+    features = pairs // len(table.classes)
     best = np.zeros_like(twins)
-    np.maximum.at(best, pairs // len(table.classes), counts)
-    return len(rows) - int(best.sum())
+    np.maximum.at(best, features, counts)
+    if not (lost := len(repeated) - int(best.sum())):
+        return None
+    involved, right = counts[counts < sizes[features]].sum(), len(rows) - lost
+    return (
+        f"{involved:,} rows, so no model can be right on more than {right:,} of the "
+        f"{len(rows):,} (accuracy {right / len(rows):.4f})"
+    )

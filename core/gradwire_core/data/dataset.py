@@ -1,7 +1,7 @@
 """Rows that are ready for training. Every node imports this, so it needs numpy and no more."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -28,6 +28,7 @@ class Description:
     dropped_rows: dict[str, int]  # reason -> count
     class_counts: dict[str, int]  # of the rows used, before oversampling
     notes: tuple[str, ...]
+    class_counts_read: dict[str, int] = field(default_factory=dict)  # before rows were dropped
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -52,6 +53,7 @@ class Dataset:
     train: Integers  # an oversampled row is here several times
     validation: Integers
     test: Integers
+    groups: Integers | None  # each row's file or value, if the partition goes by one
     classes: tuple[str, ...]
     benign: int | None
     encoder: dict[str, Any]
@@ -63,7 +65,7 @@ class Dataset:
     @classmethod
     def open(cls, folder: Path | str) -> Self:
         folder = Path(folder)
-        manifest, arrays = load(folder, "features", "labels", "train", "validation", "test")
+        manifest, arrays = load(folder)
         encoder = manifest["encoder"]
         return cls(
             folder=folder,
@@ -79,12 +81,18 @@ def array_file(folder: Path, name: str) -> Path:
     return folder / f"{name}.npy"
 
 
-def save(folder: Path, manifest: dict[str, Any], **arrays: NDArray[Any]) -> None:
+def save(folder: Path, manifest: dict[str, Any], **arrays: NDArray[Any] | None) -> None:
+    """Arrays that are in the folder already become part of it."""
     for name, array in arrays.items():
-        np.save(array_file(folder, name), array)
-    (folder / MANIFEST).write_text(json.dumps(manifest, allow_nan=False))
+        if array is not None:
+            np.save(array_file(folder, name), array)
+    is_stored = dict.fromkeys(arrays, False) | {file.stem: True for file in folder.glob("*.npy")}
+    (folder / MANIFEST).write_text(json.dumps(manifest | {"arrays": is_stored}, allow_nan=False))
 
 
-def load(folder: Path, *names: str) -> tuple[dict[str, Any], dict[str, Any]]:
+def load(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     manifest = json.loads((folder / MANIFEST).read_bytes())
-    return manifest, {name: np.load(array_file(folder, name), mmap_mode="r") for name in names}
+    return manifest, {
+        name: np.load(array_file(folder, name), mmap_mode="r") if is_stored else None
+        for name, is_stored in manifest.pop("arrays").items()
+    }

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gradwire_core.data.blocks import blocks, in_parallel, spaced
 from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.data.limits import MAX_FEATURES
-from gradwire_core.data.table import Table
+from gradwire_core.data.table import Cells, Table
 from gradwire_core.errors import InputError
 
 FORMAT = 1
@@ -22,12 +22,28 @@ Doubles = NDArray[np.float64]
 
 def fit(table: Table, rows: Integers, scaler: str) -> dict[str, Any]:
     """Everything needed to encode a row, learned from `rows` and from no others."""
-    categories = {name: _seen_categories(table, name, rows) for name in table.categories}
-    numeric = [name for name in table.columns if name not in categories]
+    numeric, categories = fit_columns(table, rows)
     numbers = _Numbers(table, numeric, logarithm=scaler == "log")
     fill = numbers.fills(rows)
     center, spread = numbers.scaling(rows, fill, by_range=scaler == "minmax")
     return assemble(table, scaler, numeric, (fill, center, spread), categories)
+
+
+def fit_columns(table: Table, rows: Integers) -> tuple[list[str], dict[str, list[str]]]:
+    """The numeric columns, and the categories that `rows` have in the others."""
+    categories = {name: _seen_categories(table, name, rows) for name in table.categories}
+    return [name for name in table.columns if name not in categories], categories
+
+
+def count_features(numeric: list[str], categories: dict[str, list[str]]) -> int:
+    features = len(numeric) + sum(map(len, categories.values()))
+    if features > MAX_FEATURES:
+        widest = max(categories, key=lambda name: len(categories[name]))
+        raise InputError(
+            f"one-hot encoding gives {features:,} features, and the limit is {MAX_FEATURES:,}: "
+            f"leave out text columns such as {widest!r} with data.drop"
+        )
+    return features
 
 
 def assemble(
@@ -38,13 +54,6 @@ def assemble(
     categories: dict[str, list[str]],
 ) -> dict[str, Any]:
     """The encoder, given each numeric column's fill, centre and spread."""
-    features = len(numeric) + sum(map(len, categories.values()))
-    if features > MAX_FEATURES:
-        widest = max(categories, key=lambda name: len(categories[name]))
-        raise InputError(
-            f"one-hot encoding gives {features:,} features, and the limit is {MAX_FEATURES:,}: "
-            f"leave out text columns such as {widest!r} with data.drop"
-        )
     fill, center, spread = statistics
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     return {
@@ -52,7 +61,7 @@ def assemble(
         "label": table.description.label,
         "classes": table.classes,
         "benign": table.benign,
-        "features": features,
+        "features": count_features(numeric, categories),
         "scaler": scaler,
         "clip": CLIP,
         "numbers": {
@@ -65,7 +74,7 @@ def assemble(
     }
 
 
-def encode(encoder: dict[str, Any], table: Table, rows: Integers) -> Iterator[Floats]:
+def encode(encoder: dict[str, Any], table: Cells, rows: Integers) -> Iterator[Floats]:
     """The features of `rows`, in blocks. Columns and categories are matched by name."""
     fitted = encoder["numbers"]
     numbers = _Numbers(table, fitted["columns"], logarithm=encoder["scaler"] == "log")
@@ -90,9 +99,10 @@ def encode(encoder: dict[str, Any], table: Table, rows: Integers) -> Iterator[Fl
 class _Numbers:
     """The numeric columns of a table."""
 
-    def __init__(self, table: Table, columns: list[str], logarithm: bool) -> None:
+    def __init__(self, table: Cells, columns: list[str], logarithm: bool) -> None:
         self._values = np.asarray(table.values)
-        self._positions = np.array([table.columns.index(name) for name in columns], np.int64)
+        positions = {name: position for position, name in enumerate(table.columns)}
+        self._positions = np.array([positions[name] for name in columns], np.int64)
         self._logarithm = logarithm
 
     def read(self, rows: Integers, fill: NDArray[np.floating]) -> Doubles:
@@ -138,7 +148,7 @@ def _fill(column: Floats) -> float:
     return float(np.median(present)) if len(present) and np.ptp(present) else 0.0
 
 
-def _codes(table: Table, position: int, rows: Integers) -> Integers:
+def _codes(table: Cells, position: int, rows: Integers) -> Integers:
     """Each row's category, or -1 for an empty cell."""
     return np.array(np.nan_to_num(table.values[rows, position], nan=-1), np.int64)
 
@@ -148,7 +158,7 @@ def _seen_categories(table: Table, name: str, rows: Integers) -> list[str]:
     return [table.categories[name][code] for code in codes if code >= 0]
 
 
-def _feature_lookups(encoder: dict[str, Any], table: Table) -> Iterator[tuple[int, Integers]]:
+def _feature_lookups(encoder: dict[str, Any], table: Cells) -> Iterator[tuple[int, Integers]]:
     """Each text column's position, and the feature of each code: -1 if unseen or empty."""
     start = len(encoder["numbers"]["columns"])
     for fitted in encoder["categories"]:

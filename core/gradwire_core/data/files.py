@@ -6,36 +6,89 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from gradwire_core.data.blocks import in_parallel
 from gradwire_core.errors import InputError
 
-TABLE_NAME = r"(?![._~]|readme|licen[cs]e).*\.((csv|tsv|txt)(\.(gz|bz2|xz|zst))?|parquet|zip)"
+FORMATS = "CSV, TSV, Parquet or JSON-lines file, and no Zeek conn.log"
+TABLE_NAME = (
+    r"(?![._~]|readme|licen[cs]e)"
+    r"((.*\.(csv|tsv|txt|jsonl|ndjson)|conn.*\.log(\.labeled)?)(\.(gz|bz2|xz|zst))?"
+    r"|.*\.(parquet|zip))"
+)
+# What NSL-KDD and UNSW-NB15 ship beside their rows.
+DESCRIPTIONS = r"(field names|(nusw|unsw)-nb15_(features|gt|list_events))\.csv"
+EXCERPTS = r"kddtest-21\..*"
+
+
+class Inputs(NamedTuple):
+    """The files of a run."""
+
+    training: list[Path]
+    test: list[Path]
+
+    def describe(self, path: Path) -> str:
+        tested = ", ".join(file.name for file in self.test[:3]) + ", ..." * (len(self.test) > 3)
+        return f"{path} (testing on {tested})" if tested else str(path)
+
+    def digest(self) -> str:
+        if not self.test:
+            return _digest(self.training)
+        return hashlib.sha256(f"{_digest(self.training)} {_digest(self.test)}".encode()).hexdigest()
+
+
+def find_inputs(path: Path, test_path: Path | None) -> Inputs:
+    """A folder whose files are named for training and for testing needs no `test_path`."""
+    files = find_files(path)
+    if test_path:
+        test = find_files(test_path, "data.test_path")
+    elif path.expanduser().is_dir() and any(_purpose(file) == "train" for file in files):
+        test = [file for file in files if _purpose(file) == "test"]
+    else:
+        test = []
+    tested = {file.resolve() for file in test}
+    if training := [file for file in files if file.resolve() not in tested]:
+        return Inputs(training, test)
+    raise InputError("data.test_path names every file of data.path: leave some to train on")
+
+
+def _purpose(file: Path) -> str | None:
+    words = set(re.findall(r"train|(?<!la)test", file.name.lower()))
+    return words.pop() if len(words) == 1 else None
 
 
 def is_table(name: str) -> bool:
     """Whether a file in a folder or an archive is to be read, going by its name."""
-    return bool(re.fullmatch(TABLE_NAME, PurePath(name).name.lower()))
+    name = PurePath(name).name.lower()
+    return bool(
+        re.fullmatch(TABLE_NAME, name) and not re.fullmatch(f"{DESCRIPTIONS}|{EXCERPTS}", name)
+    )
 
 
-def find_files(path: Path) -> list[Path]:
+def find_files(path: Path, setting: str = "data.path") -> list[Path]:
     """The file itself, the tables in a folder, or the matches of a glob, in order of name."""
     with reading(path):
         path = path.expanduser()
         if path.is_file():
+            if re.fullmatch(DESCRIPTIONS, path.name.lower()):
+                raise InputError(
+                    "it describes a data set, with a list of field names or events, and holds none "
+                    f"of its rows: set {setting} to the folder that it is in"
+                )
             return [path]
         if path.is_dir():
             found = [file for file in path.iterdir() if is_table(file.name)]
-            problem = f"the folder {path} holds no CSV, TSV or Parquet file"
+            problem = f"the folder {path} holds no {FORMATS}"
         else:
             found = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
             problem = f"there is no file {path.absolute()}"
         if files := sorted(filter(Path.is_file, found), key=str):
             return files
-    raise InputError(f"{problem}: set data.path to a file, a folder of files or a glob")
+    raise InputError(f"{problem}: set {setting} to a file, a folder of files or a glob")
 
 
-def digest(files: list[Path]) -> str:
+def _digest(files: list[Path]) -> str:
     """The SHA-256 of a file. Of several, the SHA-256 of their hexadecimal digests in a row."""
     digests = "".join(in_parallel(_sha256, files))
     return digests if len(files) == 1 else hashlib.sha256(digests.encode()).hexdigest()

@@ -13,6 +13,7 @@ IDENTIFIER = "an identifier"
 ADDRESS = "an address"
 TIMESTAMP = "a timestamp"
 ANOTHER_LABEL = "another label"
+COUNTER = "a counter, which rises from row to row"
 
 _END = "(src|dst|source|dest|destination|s|d|client|server|local|remote)"
 _NAMES = {
@@ -22,10 +23,11 @@ _NAMES = {
     ADDRESS: rf"(.+_)?(ip|addr|address)|{_END}?_?(ip|mac|addr)(addr|address)?|src|dst"
     r"|id_(orig|resp)_h|id_orig_p|(l4_)?(s|src|source)_?port",
     TIMESTAMP: r".*time_?stamp.*|(.+_)?(date|datetime)|time|ts|(s|l|start|end|last|frame)_?time"
-    r"|(first|last)_seen|(created|updated)_at",
+    r"|(first|last)_(seen|switched)|(created|updated)_at|flow_?(start|end)(_?[a-z]*seconds)?"
+    r"|(.+_)?time_(epoch|relative)",
     ANOTHER_LABEL: r"(.+_)?labels?(_.+)?|class|target|(sub_?)?category|predicted|prediction"
     r"|difficulty(_level|_score)?"  # NSL-KDD's count of the classifiers that got a row right
-    r"|(is_?)?(attack|malicious|anomaly)|attack_?(type|cat|category|tool|name|class|family)",
+    r"|(is_?)?(attack|malicious|anomaly)|attack_?(type|cat|category|tool|name|class|family|flag)",
 }
 _TEXTS = {
     ADDRESS: r"(\d{1,3}\.){3}\d{1,3}\b.*|([\da-f]{2}[:-]){5}[\da-f]{2}|[\da-f:]*::[\da-f:]*"
@@ -34,6 +36,7 @@ _TEXTS = {
 }
 # In fewer rows than this, a pattern may well be chance.
 _EVIDENCE_ROWS = 30
+_GLANCED_ROWS = 1_000
 _INSPECTED_ROWS = 20_000
 
 
@@ -49,25 +52,34 @@ def by_texts(texts: list[str]) -> str | None:
     return None
 
 
+def by_order(values: Floats) -> str | None:
+    """Whether a column of numbers counts the rows, or something that grows with them."""
+    rows, some = len(values), spaced(values, _GLANCED_ROWS)
+    if rows < _EVIDENCE_ROWS or not np.array_equal(some, np.floor(some)):
+        return None
+    steps = np.diff(values[:_GLANCED_ROWS].astype(np.float64))
+    if np.mean(steps == 1) > 0.9:
+        return ROW_NUMBER
+    if np.mean(steps > 0) > 0.9 and np.mean(steps >= 0) > 0.98:
+        return COUNTER
+    if float(some.max()) - float(some.min()) < rows and len(np.unique(some)) == len(some):
+        more = spaced(values, _INSPECTED_ROWS)
+        return ROW_NUMBER if len(np.unique(more)) == len(more) else None  # shuffled
+    return None
+
+
 def by_values(values: Floats, labels: Integers, is_text: bool) -> str | None:
-    rows, head = len(values), values[:_INSPECTED_ROWS].astype(np.float64)
     values, labels = spaced(values, _INSPECTED_ROWS), spaced(labels, _INSPECTED_ROWS)
     distinct, codes = np.unique(values.astype(np.float64), return_inverse=True)
-    if rows < _EVIDENCE_ROWS or len(distinct) == 1:
+    if len(values) < _EVIDENCE_ROWS or len(distinct) == 1:
         return None
     if is_text and len(distinct) > 0.9 * len(values):
         return IDENTIFIER
-    counts_up = np.mean(np.diff(head) == 1) > 0.9
-    is_shuffled_count = (
-        len(distinct) == len(values) and np.ptp(distinct) < rows and not any(distinct % 1)
-    )
-    if not is_text and (counts_up or is_shuffled_count):
-        return ROW_NUMBER
-    if _are_unix_times(values):
+    if _are_unix_times(values[~np.isnan(values)]):
         return TIMESTAMP
-    pairs = len(np.unique(labels * len(distinct) + codes))
-    follows_label = pairs == len(np.unique(labels))
-    decides_label = is_text and pairs == len(distinct)
+    pairs, classes = len(np.unique(labels * len(distinct) + codes)), len(np.unique(labels))
+    follows_label = pairs == classes
+    decides_label = is_text and pairs == len(distinct) and classes > 1
     if (follows_label or decides_label) and 5 * pairs <= len(values):
         return "the label under other names"
     return None
@@ -75,5 +87,7 @@ def by_values(values: Floats, labels: Integers, is_text: bool) -> str | None:
 
 def _are_unix_times(values: Floats) -> bool:
     """Whether all lie between 2001 and 2039, in seconds, or in milli-, micro- or nanoseconds."""
+    if len(values) < _EVIDENCE_ROWS:
+        return False
     low, high = float(values.min()), float(values.max())
     return any(1e9 * unit <= low and high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))

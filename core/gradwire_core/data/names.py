@@ -30,10 +30,20 @@ def first_present(usual: Iterable[str], names: list[str]) -> str | None:
     return next((spellings[name] for name in usual if name in spellings), None)
 
 
+def escaped(name: str) -> str:
+    """A name as it is read from a Windows-1252 file, whichever kind of file it came from."""
+    return name.encode("cp1252", "backslashreplace").decode("ascii", "backslashreplace")
+
+
 def alphabetical(name: str) -> tuple[int, str]:
     """A sort key that puts 2 before 10, and orders `é` as it does the escaped byte `\\xe9`."""
-    escaped = name.encode("ascii", "backslashreplace").decode()
-    return len(name) if name.isdecimal() else 1 << 30, escaped.lower()
+    in_ascii = name.encode("ascii", "backslashreplace").decode()
+    return len(name) if name.isdecimal() else 1 << 30, in_ascii.lower()
+
+
+def numbered_columns(count: int) -> list[str]:
+    """Names for a file that gives none."""
+    return [f"column_{number}" for number in range(1, count + 1)]
 
 
 def column_names(header: list[str]) -> list[str]:
@@ -53,12 +63,22 @@ def column_names(header: list[str]) -> list[str]:
     return list(names.values())
 
 
+def match(wanted: list[str], names: list[str]) -> dict[str, str]:
+    """Pair each wanted name with one of `names` if it can, the closest spellings first."""
+    found: dict[str, str] = {}
+    for spelling in (str, escaped, fold, bare):
+        taken = set(found.values())
+        free = {spelling(name): name for name in reversed(names) if name not in taken}
+        for name in wanted:
+            if name not in found and spelling(name) and spelling(name) in free:
+                found[name] = free.pop(spelling(name))
+    return found
+
+
 def find(wanted: str, names: list[str], setting: str, kind: str) -> str:
     """The one of `names` that the user means by `wanted`."""
-    for spelling in (str, fold, bare):
-        for name in names:
-            if spelling(wanted) and spelling(name) == spelling(wanted):
-                return name
+    if found := match([wanted], names):
+        return found[wanted]
     folded = {fold(name): name for name in names}
     nearest = [folded[name] for name in get_close_matches(fold(wanted), folded, cutoff=0)]
     raise InputError(f"{setting}: there is no {kind} {wanted!r}. The nearest are {listed(nearest)}")

@@ -9,7 +9,8 @@ from gradwire_core.errors import InputError
 
 EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
 
-_CONSTANTS = {"true": 1.0, "false": 0.0} | dict.fromkeys(EMPTY, math.nan)
+# A dash is an empty feature, as in Zeek's logs, but it can be a label, as the opposite of `+`.
+_CONSTANTS = {"true": 1.0, "false": 0.0} | dict.fromkeys([*EMPTY, "-"], math.nan)
 _GROUPING = " '\u2019"
 _NUMBERS = {
     mark: re.compile(

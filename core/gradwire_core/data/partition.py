@@ -20,6 +20,7 @@ class Deck:
     """The training rows, sorted by class and shuffled within each."""
 
     labels: Integers
+    groups: Integers | None  # each row's file or value, for the partitions that go by one
     benign: int | None
     nodes: int
     settings: DataSettings
@@ -37,7 +38,8 @@ def deal(dataset: Dataset, settings: DataSettings, nodes: int, seed: int) -> lis
         return [np.sort(np.asarray(dataset.train))]
     random = random_stream(seed, "partition")
     rows = np.concatenate(shuffle_classes(dataset.train, dataset.labels, random))
-    deck = Deck(dataset.labels[rows], dataset.benign, nodes, settings, random)
+    groups = None if dataset.groups is None else dataset.groups[rows]
+    deck = Deck(dataset.labels[rows], groups, dataset.benign, nodes, settings, random)
     shards = group(rows, catalog.load(catalog.PARTITIONS, settings.partition)(deck), nodes)
     for node in range(nodes):
         if not len(shards[node]):
@@ -79,6 +81,20 @@ def skewed(deck: Deck) -> Integers:
 def single_class(deck: Deck) -> Integers:
     """One class for each node, the benign one being a class like any other."""
     return _deal_classes(deck.labels, deck.nodes)
+
+
+def by_origin(deck: Deck) -> Integers:
+    """One file for each node, or one value of a column."""
+    assert deck.groups is not None
+    present, owners = np.unique_inverse(deck.groups)
+    if len(present) != deck.nodes:
+        column = deck.settings.node_column
+        raise InputError(
+            f"data.partition={deck.settings.partition} makes a node of each "
+            f"{f'value of {column!r}' if column else 'file'} that has training rows, and there are "
+            f"{len(present)} for {deck.nodes} nodes: set nodes={len(present)}"
+        )
+    return owners
 
 
 def _deal_classes(labels: Integers, nodes: int) -> Integers:

@@ -6,18 +6,21 @@ Two steps are cached: the cleaned table, which every seed shares, and each seed'
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from gradwire_core.data import synthetic
 from gradwire_core.data.cache import cached
+from gradwire_core.data.classes import require_two_classes
 from gradwire_core.data.clean import clean
 from gradwire_core.data.dataset import Dataset, array_file, save
 from gradwire_core.data.encoder import encode, fit
-from gradwire_core.data.files import digest, find_files
-from gradwire_core.data.names import listed
-from gradwire_core.data.split import oversample, sample, split
+from gradwire_core.data.files import Inputs, find_inputs
+from gradwire_core.data.selection import Selection
+from gradwire_core.data.split import oversample
 from gradwire_core.data.table import Table
+from gradwire_core.errors import InputError
 from gradwire_core.schema.data import DataSettings
 
 # A setting that is in neither of these is taken to change the table.
@@ -30,19 +33,24 @@ def prepare(settings: DataSettings, seed: int) -> Dataset:
 
     The dataset's folder is safe from eviction for as long as the returned object lives.
     """
-    content: int | str
+    check_settings(settings)
+    content: list[Any]
     if settings.path is None:
-        source, content = synthetic.SOURCE, settings.rows
+        source, content = synthetic.SOURCE, [settings.rows]
         read = partial(synthetic.generate, settings)
     else:
-        files = find_files(settings.path)
-        source, content = str(settings.path), digest(files)
-        read = partial(_read, files, content, settings)
-    ignored = {"path", "rows", *AFTER_THE_DATASET}
+        inputs = find_inputs(settings.path, settings.test_path)
+        source, content = inputs.describe(settings.path), [sha256 := inputs.digest()]
+        if settings.partition == "file":
+            content += [file.name for file in inputs.training]
+        read = partial(_read, inputs, sha256, settings)
+    ignored = {"path", "test_path", "rows", *AFTER_THE_DATASET}
     table_recipe = [content, settings.model_dump(exclude=ignored | AFTER_THE_TABLE)]
 
     def build_table(folder: Path) -> None:
-        clean(read(), settings).save(folder)
+        table = clean(read(), settings, least_classes=2)
+        require_two_classes(table)
+        table.save(folder)
 
     def build_dataset(folder: Path) -> None:
         table = cached(table_recipe, build_table, Table.open)
@@ -52,19 +60,37 @@ def prepare(settings: DataSettings, seed: int) -> Dataset:
     return cached(recipe, build_dataset, Dataset.open)
 
 
-def _read(files: list[Path], sha256: str, settings: DataSettings) -> Table:
+def check_settings(settings: DataSettings) -> None:
+    """Refuse settings that only work with another."""
+    by_column, by_file = settings.partition == "column", settings.partition == "file"
+    needs = [
+        ("data.partition=column", by_column, "data.node_column", settings.node_column),
+        ("data.node_column", settings.node_column, "data.partition=column", by_column),
+        ("data.time_format", settings.time_format, "data.time_column", settings.time_column),
+        ("data.partition=file", by_file, "data.path", settings.path),
+        *(
+            (f"data.{name}", getattr(settings, name), "data.path", settings.path)
+            for name in ("test_path", "time_column", "node_column")
+        ),
+    ]
+    for setting, is_set, other, other_is_set in needs:
+        if is_set and not other_is_set:
+            raise InputError(f"{setting} works only with {other}: set that too")
+
+
+def _read(inputs: Inputs, sha256: str, settings: DataSettings) -> Table:
     from gradwire_core.data.read import read_table  # Only parsing pays for importing pyarrow.
 
-    return read_table(files, sha256, settings)
+    return read_table(inputs, sha256, settings)
 
 
 def _write_dataset(
     folder: Path, table: Table, source: str, settings: DataSettings, seed: int
 ) -> None:
-    rows = sample(table.labels, settings.sample, seed)
-    labels = table.labels[rows]
-    parts = split(labels, settings, seed)
-    encoder = fit(table, rows[parts.train], settings.scaler)
+    selection = Selection.of(table, settings, seed)
+    selection.require_two_classes_to_train()
+    rows, parts = selection.rows, selection.parts
+    encoder = fit(table, selection.training_rows, settings.scaler)
 
     # Written in blocks and not through a map, so that a full disk is an error and not a signal.
     with array_file(folder, "features").open("wb") as file:
@@ -73,18 +99,9 @@ def _write_dataset(
         np.lib.format.write_array_header_1_0(file, header)
         file.writelines(block.data for block in encode(encoder, table, rows))
 
-    if untested := np.setdiff1d(range(len(table.classes)), labels[parts.test]).tolist():
-        names = listed(table.classes[index] for index in untested)
-        table = table.noting(f"Too rare to have a test row: {names}.")
-    unsampled = len(table.labels) - len(rows)
-    description = replace(
-        table.description,
-        source=source,
-        class_counts=dict(zip(table.classes, np.bincount(labels).tolist(), strict=True)),
-        dropped_rows=table.description.dropped_rows
-        | ({"outside data.sample": unsampled} if unsampled else {}),
-    )
+    labels, groups = table.labels[rows], table.origins.take(rows).groups
     if settings.oversample:
         parts = parts._replace(train=oversample(parts.train, labels, seed))
+    description = replace(selection.description(), source=source)
     manifest = {"encoder": encoder, "description": asdict(description)}
-    save(folder, manifest, labels=labels, **parts._asdict())
+    save(folder, manifest, labels=labels, groups=groups, **parts._asdict())

@@ -1,73 +1,135 @@
 """From files to one table, in a single pass and in little more memory than the table's own."""
 
-from collections import Counter
-from pathlib import Path
+from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
+import pyarrow as pa
 
-from gradwire_core.data import leaks, notation
-from gradwire_core.data.batch import Batch, Texts
+from gradwire_core.data import notation
 from gradwire_core.data.cells import Column
+from gradwire_core.data.classes import benign_class_of_flag
 from gradwire_core.data.columns import Roles, assign_roles, remaining
 from gradwire_core.data.dataset import Description, Integers
-from gradwire_core.data.files import reading
-from gradwire_core.data.limits import MAX_CLASSES
-from gradwire_core.data.names import listed
-from gradwire_core.data.sources import FAULTS, Source, open_sources
-from gradwire_core.data.table import Table
-from gradwire_core.data.verdict import judge
+from gradwire_core.data.files import Inputs, reading
+from gradwire_core.data.formats.batch import Batch, Texts, as_utf8
+from gradwire_core.data.formats.opening import FAULTS, open_sources
+from gradwire_core.data.formats.source import Source, skipped_lines
+from gradwire_core.data.limits import MAX_CLASSES, MAX_GROUPS
+from gradwire_core.data.names import alphabetical, listed
+from gradwire_core.data.table import Origins, Table
+from gradwire_core.data.verdict import judge, too_varied
 from gradwire_core.errors import InputError
 from gradwire_core.schema.data import DataSettings
 
 
-def read_table(files: list[Path], sha256: str, settings: DataSettings) -> Table:
-    sources = [source for file in files for source in open_sources(file)]
+def read_table(inputs: Inputs, sha256: str, settings: DataSettings) -> Table:
+    headers = [settings.columns] if settings.columns else []
+    training, test = (
+        [source for file in files for source in open_sources(file, headers)] for files in inputs
+    )
+    sources = [*training, *test]
+    # Each column under the first spelling that it has in any file.
+    columns: dict[str, str] = {}
+    for source in sources:
+        columns |= {n.casefold(): n for n in source.columns if n.casefold() not in columns}
+    nested = {columns[name.casefold()] for source in sources for name in source.nested}
     with reading(sources[0].name):
-        roles = assign_roles(sources[0].columns, settings)
-    selections = [_select(source, sources[0], roles) for source in sources]
-    rows = _Rows(roles)
-    for source, selection in zip(sources, selections, strict=True):
+        roles = assign_roles(list(columns.values()), settings, nested)
+
+    rows, sizes = _Rows(roles), []
+    for source, spelling in [(source, _spelling(source, sources, roles)) for source in sources]:
+        verbatim = [
+            n for n in (roles.label, roles.flag, roles.time, roles.node) if n and n in spelling
+        ]
+        before = rows.count
         with reading(source.name, FAULTS):
-            for batch in source.batches(selection):
-                rows.add(batch, source.decimal)
-        rows.dropped["a line of text among the rows"] += len(source.remarks)
+            for batch in source.batches(
+                *([spelling[n] for n in names] for names in (roles.features, verbatim))
+            ):
+                rows.add(batch, verbatim, source.decimal)
+            if rows.count == before and source in test:
+                raise InputError(f"no row has a value in the label column {roles.label!r}")
+        sizes.append(rows.count - before)
+
     with reading(str(settings.path)):
-        return rows.table(sha256)
+        table = rows.table(sha256, skipped_lines(sources))
+        groups, names = rows.groups()
+        if settings.partition == "file":
+            groups = np.repeat(np.arange(len(sources)), sizes)
+            names = [PurePath(source.name).name for source in sources]
+        in_test_file = np.repeat([source in test for source in sources], sizes) if test else None
+        origins = Origins(in_test_file, rows.times(settings.time_format), groups)
+    return replace(table, origins=origins, group_names=names)
+
+
+class _Codes:
+    """Numbers the different texts of a column, batch after batch."""
+
+    def __init__(self, most: int, refusal: str) -> None:
+        self.names: dict[str, int] = {}
+        self._most, self._refusal = most, refusal
+
+    def of(self, distinct: list[str | None], cells: Texts) -> Integers:
+        """Each cell's number, given a name for each of its texts. No name is -1."""
+        codes = [-1 if n is None else self.names.setdefault(n, len(self.names)) for n in distinct]
+        if len(self.names) > self._most:
+            raise InputError(self._refusal)
+        return np.array(codes, np.int64).take(cells.indices)
 
 
 class _Rows:
     """The rows read so far."""
 
     def __init__(self, roles: Roles) -> None:
-        self.dropped: Counter[str] = Counter()
+        self.count = 0
+        self._unlabelled = 0
         self._roles = roles
         self._columns = [Column(name) for name in roles.features]
-        self._classes: dict[str, int] = {}
+        self._classes = _Codes(
+            MAX_CLASSES,
+            f"the label {roles.label!r} has more than {MAX_CLASSES:,} different values, "
+            "the limit: set data.label to a column of classes",
+        )
+        self._nodes = _Codes(
+            MAX_GROUPS,
+            f"{roles.node!r} has more than {MAX_GROUPS:,} different values, the limit: "
+            "set data.node_column to a coarser column",
+        )
         self._labels: list[Integers] = []
+        self._groups: list[Integers] = []
+        self._times: list[pa.Array] = []
         self._values = bytearray()  # It grows in place, where joining batches would copy them all.
-        self._count = 0
 
-    def add(self, batch: Batch, decimal: str) -> None:
-        batch = self._without_headers(batch)
-        labels = self._class_indices(batch.label)
+    def add(self, batch: Batch, verbatim: list[str], decimal: str) -> None:
+        roles = self._roles
+        labels = self._class_indices(dict(zip(verbatim, batch.verbatim, strict=True)))
         labelled = labels >= 0
-        self.dropped["no label"] += int(np.count_nonzero(~labelled))
+        self._unlabelled += int(np.count_nonzero(~labelled))
         if not labelled.any():
             return
         if not labelled.all():
             labels, batch = labels[labelled], batch.where(labelled)
         for position, cells in batch.texts.items():
-            batch.values[:, position] = self._columns[position].read(cells, decimal, self._count)
+            column = self._columns[position]
+            batch.values[:, position] = column.read(cells, decimal, self.count)
+            if column.is_full and column.name in roles.kept:
+                raise too_varied(column)
+        if roles.time:
+            self._times.append(as_utf8(batch.verbatim[verbatim.index(roles.time)]))
+        if roles.node:
+            nodes = Texts.of(batch.verbatim[verbatim.index(roles.node)])
+            self._groups.append(self._nodes.of([*nodes.distinct], nodes))
         self._values += batch.values.data
         self._labels.append(labels)
-        self._count += len(labels)
+        self.count += len(labels)
 
-    def table(self, sha256: str) -> Table:
+    def table(self, sha256: str, notes: list[str]) -> Table:
         roles = self._roles
-        if not self._count:
+        if not self.count:
             raise InputError(f"no row has a value in the label column {roles.label!r}")
         labels = np.concatenate(self._labels)
-        values = np.frombuffer(self._values, np.float32).reshape(self._count, len(self._columns))
+        values = np.frombuffer(self._values, np.float32).reshape(self.count, len(self._columns))
         verdicts = {
             column.name: judge(column, cells, labels, roles)
             for column, cells in zip(self._columns, values.T, strict=True)
@@ -81,54 +143,60 @@ class _Rows:
             recognised_as=roles.known.name if roles.known else None,
             sha256=sha256,
             label=roles.label,
-            rows_read=self._count + self.dropped.total(),
+            rows_read=self.count + self._unlabelled,
             dropped_columns=roles.dropped | dropped,
-            dropped_rows=dict(self.dropped),
+            dropped_rows={"no label": self._unlabelled},
             class_counts={},
-            notes=tuple(verdict.note for verdict in verdicts.values() if verdict.note),
+            notes=(*notes, *(verdict.note for verdict in verdicts.values() if verdict.note)),
         )
         columns = remaining(roles.features, description.dropped_columns)
         categories = {name: texts for name in columns if (texts := verdicts[name].categories)}
-        return Table(columns, categories, values, labels, list(self._classes), None, description)
+        classes = list(self._classes.names)
+        return Table(columns, categories, values, labels, classes, None, description)
 
-    def _without_headers(self, batch: Batch) -> Batch:
-        """The label alone does not mark a header: a column `Attack` may have a class `Attack`."""
-        if 0 not in batch.texts:
-            return batch
-        roles = self._roles
-        headers = batch.label.match(roles.label) & batch.texts[0].match(roles.features[0])
-        self.dropped["a repeated header"] += int(headers.sum())
-        return batch.where(~headers) if headers.any() else batch
+    def groups(self) -> tuple[Integers | None, list[str]]:
+        """Each row's value in the node column, and those values, in alphabetical order."""
+        if not self._groups:
+            return None, []
+        names = sorted(self._nodes.names, key=alphabetical)
+        ranks = np.argsort([self._nodes.names[name] for name in names])
+        return ranks.take(np.concatenate(self._groups)), names
 
-    def _class_indices(self, cells: Texts) -> Integers:
+    def times(self, chosen_format: str | None) -> Integers | None:
+        if not self._times:
+            return None
+        from gradwire_core.data.times import order_of  # Only a split by time waits for pandas.
+
+        has_office_clock = bool(self._roles.known and self._roles.known.has_office_clock)
+        return order_of(pa.chunked_array(self._times), chosen_format, has_office_clock)
+
+    def _class_indices(self, columns: dict[str, pa.Array]) -> Integers:
         """Each row's class, or -1 for a row with no label."""
+        roles, cells = self._roles, Texts.of(columns[self._roles.label])
         if torn := [text for text in cells.distinct if "\n" in text]:
             raise InputError(
                 f"the label {torn[0][:60]!r} runs over several lines: close its quotation mark"
             )
-        classes = [
-            -1
-            if text.lower() in notation.EMPTY
-            else self._classes.setdefault(text, len(self._classes))
-            for text in cells.distinct
-        ]
-        if len(self._classes) > MAX_CLASSES:
-            raise InputError(
-                f"the label {self._roles.label!r} has more than {MAX_CLASSES:,} different values, "
-                "the limit: set data.label to a column of classes"
+        empty = notation.EMPTY | {"-"} if roles.flag else notation.EMPTY
+        correct = roles.known.misspelt_classes if roles.known else {}
+        names = [None if t.lower() in empty else correct.get(t, t) for t in cells.distinct]
+        labels = self._classes.of(names, cells)
+        if None in names and roles.flag in columns:
+            flags = Texts.of(columns[roles.flag]).where(labels < 0)
+            labels[labels < 0] = self._classes.of(
+                [*map(benign_class_of_flag, flags.distinct)], flags
             )
-        return np.array(classes, np.int64).take(cells.indices)
+        return labels
 
 
-def _select(source: Source, first: Source, roles: Roles) -> list[str]:
-    """The label and the features as this source spells them."""
-    own, expected = ({name.casefold(): name for name in s.columns} for s in (source, first))
-    wanted = [name.casefold() for name in (roles.label, *roles.features)]
-    lacking = [expected[name] for name in wanted if name not in own]
-    extra = [own[name] for name in own if name not in expected and not leaks.by_name(name)]
-    if lacking or extra:
+def _spelling(source: Source, sources: list[Source], roles: Roles) -> dict[str, str]:
+    """The columns that are needed, as this source spells them."""
+    own = {name.casefold(): name for name in source.columns}
+    needed = [name for name in (roles.label, roles.time, roles.node, *roles.features) if name]
+    if lacking := [name for name in needed if name.casefold() not in own]:
+        other = next(s for s in sources if lacking[0].casefold() in map(str.casefold, s.columns))
         raise InputError(
-            f"{source.name} and {first.name} differ in the columns {listed(lacking + extra)}: "
+            f"{source.name} and {other.name} differ in the columns {listed(lacking)}: "
             "set data.path to a glob that matches files of one layout"
         )
-    return [own[name] for name in wanted]
+    return {n: own[n.casefold()] for n in (*needed, roles.flag) if n and n.casefold() in own}

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gradwire_core.data.classes import name_classes
-from gradwire_core.data.clean import drop_rows
-from gradwire_core.data.dataset import Integers, Part
+from gradwire_core.data.clean import clean
+from gradwire_core.data.dataset import Part
 from gradwire_core.data.encoder import encode, fit
-from gradwire_core.data.files import digest, find_files
+from gradwire_core.data.files import find_inputs
 from gradwire_core.data.read import read_table
-from gradwire_core.data.split import oversample, sample, split
+from gradwire_core.data.selection import Selection
+from gradwire_core.data.split import oversample
 from gradwire_core.data.survey import ClassRows, Number, Survey
 from gradwire_core.schema.data import DataSettings
 
@@ -22,23 +22,23 @@ class Site:
     def __init__(self, path: Path, settings: DataSettings, seed: int) -> None:
         # Which class is benign is settled among all sites: this one may lack it.
         settings = settings.model_copy(update={"path": path, "task": "multiclass", "benign": None})
-        files = find_files(path)
-        table = read_table(files, digest(files), settings)
-        self._table = table = drop_rows(name_classes(table, settings), settings, least_classes=1)
-        self._rows = sample(table.labels, settings.sample, seed)
+        inputs = find_inputs(path, test_path=None)  # The coordinator never chooses a site's files.
+        table = read_table(inputs, inputs.digest(), settings)
+        self._table = table = clean(table, settings, least_classes=1)
+        selection = Selection.of(table, settings, seed)
+        self._rows, parts = selection.rows, selection.parts
         labels = table.labels[self._rows]
-        parts = split(labels, settings, seed)
         train = oversample(parts.train, labels, seed) if settings.oversample else parts.train
         self._parts = parts._replace(train=train)
+        counts = {
+            part: selection.class_counts(rows)
+            for part, rows in (parts._asdict() | {"oversampled": train}).items()
+        }
 
-        def count(rows: Integers, index: int) -> int:
-            return int(np.count_nonzero(labels[rows] == index))
-
-        own = fit(table, self._rows[parts.train], settings.scaler)
+        own = fit(table, selection.training_rows, settings.scaler)
         numbers = zip(
             *(own["numbers"][k] for k in ("columns", "fill", "center", "scale")), strict=True
         )
-        unsampled = {"outside data.sample": len(table.labels) - len(self._rows)}
         self.survey = Survey(
             sha256=table.description.sha256,
             recognised_as=table.description.recognised_as,
@@ -49,16 +49,11 @@ class Site:
             },
             categories={fitted["column"]: fitted["values"] for fitted in own["categories"]},
             classes={
-                name: ClassRows(
-                    train=count(parts.train, index),
-                    oversampled=count(train, index),
-                    validation=count(parts.validation, index),
-                    test=count(parts.test, index),
-                )
-                for index, name in enumerate(table.classes)
+                name: ClassRows(**{part: counts[part][name] for part in counts})
+                for name in table.classes
             },
             dropped_columns=table.description.dropped_columns,
-            dropped_rows=table.description.dropped_rows | unsampled,
+            dropped_rows=selection.description().dropped_rows,
         )
 
     def encode(self, agreed: str, class_of: Sequence[int]) -> dict[str, Part]:

@@ -1,10 +1,12 @@
-"""Stratified choices of rows: the sample, the three parts, and oversampling."""
+"""Choices of rows: the sample, the three parts, and oversampling."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gradwire_core.data.dataset import Integers
+from gradwire_core.data.table import Origins
 from gradwire_core.errors import InputError
 from gradwire_core.schema.data import DataSettings
 from gradwire_core.seeds import random_stream
@@ -25,8 +27,8 @@ def group(rows: Integers, keys: Integers, groups: int = 0) -> list[Integers]:
 def shuffle_classes(
     rows: Integers, labels: Integers, random: np.random.Generator
 ) -> list[Integers]:
-    """Each class's part of `rows`, in a random order."""
-    return [random.permutation(members) for members in group(rows, labels[rows])]
+    """Each class's part of `rows`, if it has one, in a random order."""
+    return [random.permutation(members) for members in group(rows, labels[rows]) if len(members)]
 
 
 def sample(labels: Integers, share: float, seed: int) -> Integers:
@@ -38,22 +40,37 @@ def sample(labels: Integers, share: float, seed: int) -> Integers:
     return _joined([members[: max(1, round(share * len(members)))] for members in classes])
 
 
-def split(labels: Integers, settings: DataSettings, seed: int) -> Split:
-    classes = shuffle_classes(np.arange(len(labels)), labels, random_stream(seed, "split"))
-    test, classes = _hold_out(classes, settings.test)
-    validation, classes = _hold_out(classes, settings.validation)
-    if not len(test) or not len(validation):
+def split(labels: Integers, origins: Origins, settings: DataSettings, seed: int) -> Split:
+    """By time if there are times, and otherwise at random. A test file replaces the test share."""
+    rows, test = np.arange(len(labels)), None
+    if origins.in_test_file is not None:
+        rows, test = rows[~origins.in_test_file], rows[origins.in_test_file]
+    if not len(rows):
+        raise InputError("no row is left to train on: every one is in the test file too")
+    if origins.times is None:
+        train = shuffle_classes(rows, labels, random_stream(seed, "split"))
+        if test is None:
+            test, train = _hold_out(train, settings.test)
+        validation, train = _hold_out(train, settings.validation)
+        parts = Split(_joined(train), validation, test)
+    else:
+        if test is None:
+            test, rows = _latest(rows, origins.times, settings.test)
+        validation, rows = _latest(rows, origins.times, settings.validation)
+        parts = Split(rows, validation, test)
+    if not all(map(len, parts)):
         raise InputError(
-            f"too few rows: {len(labels)} in {len(classes)} classes cannot fill a training, a "
-            "validation and a test part. Use more rows, a larger data.sample or a smaller data.test"
+            f"too few rows: {len(labels)} in {len(np.unique(labels))} classes cannot fill a "
+            "training, a validation and a test part. Use more rows, a larger data.sample or a "
+            "smaller data.test"
         )
-    return Split(_joined(classes), validation, test)
+    return parts
 
 
 def oversample(rows: Integers, labels: Integers, seed: int) -> Integers:
     """All of `rows`, and random repeats that bring each class up to the largest."""
     random = random_stream(seed, "oversample")
-    classes = group(rows, labels[rows])
+    classes = list(filter(len, group(rows, labels[rows])))
     largest = max(map(len, classes))
     return _joined([rows, *(random.choice(members, largest - len(members)) for members in classes)])
 
@@ -68,6 +85,19 @@ def _hold_out(classes: list[Integers], share: float) -> tuple[Integers, list[Int
     taken[most_owed[: max(1, round(quotas.sum())) - taken.sum()]] += 1
     held, rest = zip(*map(np.split, classes, taken[:, None]), strict=True)
     return _joined(list(held)), list(rest)
+
+
+def _latest(rows: Integers, times: NDArray[Any], share: float) -> tuple[Integers, Integers]:
+    """As near that share as can be without parting the rows of one moment, and the others."""
+    moments, counts = np.unique_counts(times[rows])
+    if len(moments) < 2:
+        raise InputError(
+            "data.time_column has too few different times to put training, validation and test "
+            "rows one after another: choose a finer column"
+        )
+    later = len(rows) - np.cumsum(counts[:-1])
+    is_late = times[rows] > moments[np.abs(later - share * len(rows)).argmin()]
+    return rows[is_late], rows[~is_late]
 
 
 def _joined(parts: list[Integers]) -> Integers:

@@ -10,6 +10,8 @@ from gradwire_core.data.limits import MAX_CATEGORIES
 from gradwire_core.data.names import bare, fold, listed
 from gradwire_core.errors import InputError
 
+_TOO_VARIED = f"text with more than {MAX_CATEGORIES:,} different values"
+
 
 class Verdict(NamedTuple):
     categories: list[str] | None = None
@@ -25,20 +27,31 @@ def judge(column: Column, values: Floats, labels: Integers, roles: Roles) -> Ver
         verdict = _as_text(column, values, is_kept)
     else:
         verdict = _as_numbers(column)
-    # The features of a recognised set are those of its papers, whatever a sample of it suggests.
-    if verdict.dropped or is_kept or roles.known:
+    if verdict.dropped or is_kept:
         return verdict
-    leak = leaks.by_values(values, labels, is_text=bool(verdict.categories))
+    is_text = bool(verdict.categories)
+    leak = None if is_text else leaks.by_order(values)
+    # The features of a recognised set are those of its papers, whatever a sample of it suggests.
+    is_vouched_for = roles.known is not None and (is_known_text or not is_text)
+    if not leak and not is_vouched_for:
+        leak = leaks.by_values(values, labels, is_text)
     return Verdict(dropped=leak) if leak else verdict
 
 
 def _as_numbers(column: Column) -> Verdict:
     if not column.words:
         return Verdict()
-    if word := next(filter(notation.is_almost_a_number, column.words), None):
-        raise _unreadable(column, word)
+    refuse_quantities(column.name, list(column.words))
     words = listed(column.words)
     return Verdict(note=f"Words among the numbers of {column.name!r} count as empty: {words}.")
+
+
+def refuse_quantities(column: str, words: list[str]) -> None:
+    """Words among numbers count as empty, unless they are probably numbers after all."""
+    if word := next(filter(notation.is_almost_a_number, words), None):
+        raise _unreadable(column, word)
+    if notation.are_quantities(words):
+        raise _unreadable(column, words[0])
 
 
 def _as_text(column: Column, values: Floats, is_kept: bool) -> Verdict:
@@ -47,13 +60,12 @@ def _as_text(column: Column, values: Floats, is_kept: bool) -> Verdict:
         if leak := leaks.by_texts(words):
             return Verdict(dropped=leak)
         if notation.are_quantities(words):
-            raise _unreadable(column, words[0])
+            raise _unreadable(column.name, words[0])
     categories = column.as_categories(values)
     if len(categories) > MAX_CATEGORIES:
-        reason = f"text with more than {MAX_CATEGORIES:,} different values"
         if is_kept:
-            raise InputError(f"{column.name!r} is {reason}, the limit: take it out of data.keep")
-        return Verdict(dropped=reason)
+            raise too_varied(column)
+        return Verdict(dropped=_TOO_VARIED)
     # In flags and codes, unlike in labels, letter case can be the whole meaning.
     if len(set(map(fold, categories))) < len(categories):
         note = f"Categories of {column.name!r} that differ only in case or spacing stay apart."
@@ -61,8 +73,12 @@ def _as_text(column: Column, values: Floats, is_kept: bool) -> Verdict:
     return Verdict(categories)
 
 
-def _unreadable(column: Column, word: str) -> InputError:
+def too_varied(column: Column) -> InputError:
+    return InputError(f"{column.name!r} is {_TOO_VARIED}, the limit: take it out of data.keep")
+
+
+def _unreadable(column: str, word: str) -> InputError:
     return InputError(
-        f"the column {column.name!r} holds {word!r}, which is not a plain number with the file's "
-        "decimal mark: write it as one, or put the column in data.drop"
+        f"the column {column!r} holds {word!r}, which is not a plain number with the file's "
+        "decimal mark: write it as one, or train with the column in data.drop"
     )

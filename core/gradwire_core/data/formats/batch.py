@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gradwire_core.data.dataset import Floats
-from gradwire_core.data.layout import as_text
+from gradwire_core.data.formats.layout import as_text
 from gradwire_core.data.names import fold
 
 LARGEST = np.finfo(np.float32).max
@@ -39,29 +39,42 @@ class Texts(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    label: Texts
     values: Floats
-    texts: dict[int, Texts]  # by position, the columns that `values` does not hold yet
+    texts: dict[int, Texts]  # by position, the features that `values` does not hold yet
+    verbatim: list[pa.Array]  # as text, just as the file has them
 
     @classmethod
-    def of(cls, cells: pa.RecordBatch) -> Self:
-        """From the label and then the features."""
-        label, *features = cells.columns
+    def of(cls, features: list[pa.Array], verbatim: list[pa.Array]) -> Self:
+        rows = len([*features, *verbatim][0])
         texts = {
             position: Texts.of(column)
             for position, column in enumerate(features)
             if column.type != pa.float64()
         }
-        blank = pa.nulls(len(label), pa.float64())
+        blank = pa.nulls(rows, pa.float64())
         numbers = [
             blank if position in texts else column for position, column in enumerate(features)
         ]
-        matrix = pa.record_batch(numbers, cells.column_names[1:]).to_tensor(null_to_nan=True)
-        return cls(Texts.of(label), single_precision(matrix.to_numpy()), texts)
+        matrix = np.empty((rows, 0))
+        if numbers:
+            cells = pa.record_batch(numbers, [""] * len(numbers))
+            matrix = cells.to_tensor(null_to_nan=True).to_numpy()
+        return cls(single_precision(matrix), texts, [cells.cast(pa.string()) for cells in verbatim])
 
     def where(self, mask: NDArray[np.bool]) -> "Batch":
         texts = {position: cells.where(mask) for position, cells in self.texts.items()}
-        return Batch(self.label.where(mask), self.values[mask], texts)
+        return Batch(self.values[mask], texts, [cells.filter(mask) for cells in self.verbatim])
+
+
+def as_utf8(cells: pa.Array) -> pa.Array:
+    """Verbatim cells may hold any bytes."""
+    try:
+        cells.validate(full=True)
+    except pa.ArrowInvalid:
+        return pa.array(
+            [text and as_text(text) for text in cells.view(pa.binary()).to_pylist()], pa.string()
+        )
+    return cells
 
 
 def single_precision(numbers: NDArray[np.float64]) -> Floats:

@@ -1,0 +1,1 @@
+"""File formats. Each becomes a `Source`: the names of its columns, and batches of its cells."""
