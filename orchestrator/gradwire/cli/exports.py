@@ -1,4 +1,4 @@
-"""The command that writes files for other programs."""
+"""The commands that write files for other programs."""
 
 import sys
 from pathlib import Path
@@ -8,23 +8,47 @@ import typer
 
 import gradwire
 from gradwire.cli.common import Arguments, Image, exit_status
-from gradwire_core.errors import InputError
+from gradwire.cli.data import Model, RunFolder
+from gradwire.detector.new_file import new_file
 
 commands = typer.Typer()
+kinds = typer.Typer(no_args_is_help=True, help="Write a testbed or a model for other programs.")
+commands.add_typer(kinds, name="export")
+
+TextFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A new file.", show_default="print it")
+]
 
 
-@commands.command()
-def export(
-    kind: Annotated[str, typer.Argument(metavar="compose|kubernetes")],
-    arguments: Arguments = None,
-    image: Image = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A new file.", show_default="print it")
-    ] = None,
-) -> None:
-    """Write a testbed for Docker Compose or Kubernetes."""
+@kinds.command()
+def compose(arguments: Arguments = None, image: Image = None, out: TextFile = None) -> None:
+    """Write a testbed for Docker Compose."""
     with exit_status():
-        if out and out.exists():
-            raise InputError(f"{out} exists: choose another --out, or redirect the output")
-        text = gradwire.export(kind, *arguments or [], image=image)
-        out.write_text(text, encoding="utf-8") if out else sys.stdout.write(text)
+        _write(gradwire.export("compose", *arguments or [], image=image), out)
+
+
+@kinds.command()
+def kubernetes(arguments: Arguments = None, image: Image = None, out: TextFile = None) -> None:
+    """Write a testbed for Kubernetes."""
+    with exit_status():
+        _write(gradwire.export("kubernetes", *arguments or [], image=image), out)
+
+
+@kinds.command()
+def onnx(
+    run: RunFolder,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A new file.")] = Path("model.onnx"),
+    model: Model = None,
+) -> None:
+    """Write a run's preprocessing and model as one ONNX file."""
+    with exit_status(), new_file(out) as draft:
+        draft.write_bytes(gradwire.export("onnx", run, model=model))
+    print(f"Wrote {out}")
+
+
+def _write(text: str, out: Path | None) -> None:
+    if out:
+        with new_file(out) as draft:
+            draft.write_text(text, encoding="utf-8")
+    else:
+        sys.stdout.write(text)

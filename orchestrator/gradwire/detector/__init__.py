@@ -1,0 +1,1 @@
+"""A trained model at work: scoring new rows, here or as an ONNX file elsewhere."""
