@@ -1,0 +1,78 @@
+"""A few real folders, each trained once, however many processes run the tests."""
+
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from filelock import FileLock
+
+import gradwire
+from report.samples import CLASSES, NOTE, TITLE, TUNING
+
+MLP = {"model.name": "beamforming-mlp", "train.batch_size": 32, "train.lr": 0.01}
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def made(name, make):
+        folder, done = shared / f"report-{name}", shared / f"report-{name}.done"
+        with FileLock(shared / f"report-{name}.lock"):
+            if not done.exists():
+                make(folder)
+                done.touch()
+        return folder
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def campaign(once):
+    """Four frameworks, two tunings and two seeds, on 23 classes with awkward names."""
+
+    def make(folder):
+        random, labels = np.random.default_rng(0), np.arange(30 * len(CLASSES)) % len(CLASSES)
+        rows = random.normal(size=(len(CLASSES), 6))[labels] * 3 + random.normal(size=(690, 6))
+        data = folder.with_suffix(".csv")
+        frame = pd.DataFrame(rows).add_prefix("x").assign(label=np.array(CLASSES)[labels])
+        frame.to_csv(data, index=False)
+        design = {
+            "title": TITLE,
+            "notes": [NOTE],
+            "settings": MLP | {"data.path": str(data), "nodes": 4, "rounds": 3},
+            "grid": {
+                "tuning": {TUNING: {"train.l2": 0}, "l2": {"train.l2": 0.01}},
+                "framework": ["centralized", "federated", "splitfed", "gossip"],
+            },
+            "seeds": 2,
+            "published": [
+                {
+                    "source": "Smith & Jones",
+                    "where": {"tuning": "l2"},
+                    "accuracy": {"federated": "0.9711", "gossip": ">0.974"},
+                    "mb_per_node_round": {"splitfed": "32.6"},
+                }
+            ],
+        }
+        gradwire.campaign(design, out=folder, quiet=True)
+
+    return once("campaign", make)
+
+
+@pytest.fixture(scope="session")
+def comparison(once):
+    """The first paper's model and batch, on two classes and the second paper's ring of three."""
+    settings = {"nodes": 3, "rounds": 2, "data.rows": 200, "data.task": "binary"}
+    plain = {"model.kernels": "plain"}
+    return once("compare", lambda out: gradwire.compare(settings, plain, out=out, quiet=True))
+
+
+@pytest.fixture
+def copy(tmp_path):
+    """For a test that changes a folder."""
+    models = shutil.ignore_patterns("*.safetensors")
+    return lambda folder: shutil.copytree(folder, tmp_path / folder.name, ignore=models)
