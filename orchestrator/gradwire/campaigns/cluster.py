@@ -7,16 +7,19 @@ So no disk is shared, and the scheduler can give a lost worker's task to another
 
 import io
 import shutil
-import tempfile
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Timer
 from uuid import uuid4
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from gradwire.campaigns.runners import MAX_JOBS
-from gradwire.campaigns.workers import Worker
+from gradwire.campaigns.workers import Worker, stop
 from gradwire.launch.launcher import Placement
 from gradwire_core.data.dataset import Dataset
 from gradwire_core.errors import InputError, RunError
@@ -29,6 +32,9 @@ except ImportError:
     raise InputError("--dask needs Dask: pip install 'gradwire[dask]'") from None
 
 ROWS, RUN = "rows", "run"
+SPARE_SECONDS = 5
+
+_spare: dict[Timer, Worker] = {}
 
 
 class Cluster:
@@ -79,24 +85,38 @@ def _conduct(our_version: str, settings: str, parcel: bytes) -> tuple[bytes, str
     task = host.state.tasks[host.get_current_task()]
     if version("gradwire") != our_version:
         raise RunError(f"{host.address} has gradwire {version('gradwire')}, not {our_version}")
-    with (
-        tempfile.TemporaryDirectory(dir=host.local_directory) as name,
-        ThreadPoolExecutor(1) as pool,
-    ):
+    experiment = Experiment.model_validate_json(settings)
+    with TemporaryDirectory(dir=host.local_directory) as name:
         scratch = Path(name)
         ZipFile(io.BytesIO(parcel)).extractall(scratch)
-        worker = Worker(Placement())
-        try:
-            experiment = Experiment.model_validate_json(settings)
-            run = pool.submit(worker.conduct, experiment, scratch / ROWS, scratch / RUN)
-            # Dask cannot stop a running task, which must itself notice that the campaign is gone.
-            while wait([run], timeout=0.5).not_done and task.state != "cancelled":
-                pass
-        finally:
-            worker.interrupt()
-            worker.close()
+        with _warm_worker() as worker, ThreadPoolExecutor(1) as thread:
+            run = thread.submit(worker.conduct, experiment, scratch / ROWS, scratch / RUN)
+            while wait([run], timeout=0.5).not_done:
+                if task.state == "cancelled":  # Dask cannot stop a task that is running
+                    stop([worker])
         failure = run.exception()
         return _pack({RUN: scratch / RUN}), str(failure) if failure else None
+
+
+@contextmanager
+def _warm_worker() -> Iterator[Worker]:
+    """Importing torch takes longer than a small run, so a worker waits a little for another."""
+    try:
+        _, worker = _spare.popitem()
+    except KeyError:
+        worker = Worker(Placement())
+
+    def retire() -> None:
+        if _spare.pop(expiry, None):
+            stop([worker])
+
+    expiry = Timer(SPARE_SECONDS, retire)
+    try:
+        yield worker
+    finally:
+        if worker.is_alive():
+            _spare[expiry] = worker
+            expiry.start()
 
 
 def _pack(folders: dict[str, Path]) -> bytes:

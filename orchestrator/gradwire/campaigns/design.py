@@ -130,7 +130,8 @@ def _validate(name: str, content: Any) -> _File:
         return _File.model_validate({key: v for key, v in content.items() if v is not None})
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{name}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise InputError(f"{name}: {'.'.join(map(str, first['loc']))}: {reason}") from None
 
 
 def _base(base: str | Mapping[str, Any], folder: Path) -> Flat:

@@ -63,8 +63,11 @@ class Record:
         self.write_table()
 
     def add(self, run: Point, error: str | None) -> Row:
-        """`error` is for a run that could not write a summary of its own."""
-        summary = {"status": "failed", "error": error} if error else self._summary(run)
+        """`error` is a failure that the run's own summary does not hold."""
+        summary = self._summary(run)
+        if error:
+            is_completed = summary.get("status") == "completed"
+            summary = (summary if is_completed else {"status": "failed"}) | {"error": error}
         figures = self.figures[run.folder] = figures_of(summary)
         self._results.add((point, figures) for point in self._sharing[run.folder])
         return figures

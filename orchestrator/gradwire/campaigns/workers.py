@@ -9,7 +9,7 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -30,7 +30,7 @@ SECONDS_TO_STOP = 30
 class Worker:
     def __init__(self, placement: Placement) -> None:
         self._placement = placement
-        self._process = subprocess.Popen(
+        self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", WORK],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -44,32 +44,32 @@ class Worker:
         self._ask(experiment, dataset_folder, folder)
 
     def is_alive(self) -> bool:
-        return self._process.poll() is None
-
-    def interrupt(self) -> None:
-        self._process.terminate()
-
-    def close(self) -> None:
-        """After `interrupt`. Gives a run the time to record how it ended."""
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(SECONDS_TO_STOP)
-        self._process.kill()
-        with suppress(BrokenPipeError), self._process:
-            pass  # leaving it closes the pipes
+        return self.process.poll() is None
 
     def _ask(self, *request: object) -> None:
-        requests, answers = self._process.stdin, self._process.stdout
+        requests, answers = self.process.stdin, self.process.stdout
         assert requests
         assert answers
         try:
             pickle.dump((self._placement, *request), requests)  # only to this process's own child
             requests.flush()
             failure = pickle.load(answers)
-        except (OSError, EOFError):
-            status = self._process.wait()
+        except (OSError, EOFError, ValueError):  # the last, once `stop` has closed the pipes
+            status = self.process.wait()
             raise RunError(f"the process that conducted it ended with status {status}") from None
         if failure:
             raise failure
+
+
+def stop(workers: Sequence[Worker]) -> None:
+    """Gives each run the time to record that it was interrupted."""
+    for worker in workers:
+        worker.process.terminate()
+    for worker in workers:
+        with suppress(subprocess.TimeoutExpired):
+            worker.process.wait(SECONDS_TO_STOP)
+        with suppress(BrokenPipeError), worker.process as process:  # which closes its pipes
+            process.kill()
 
 
 class Workers:
@@ -95,10 +95,7 @@ class Workers:
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
-        for worker in self._started:
-            worker.interrupt()
-        for worker in self._started:
-            worker.close()
+        stop(self._started)
 
     @contextmanager
     def _borrow(self) -> Iterator[Worker]:

@@ -1,0 +1,40 @@
+import pandas as pd
+import pytest
+import yaml
+
+import gradwire
+from support import SMALL
+
+GRID = {
+    "settings": SMALL | {"nodes": 2, "rounds": 12, "model.name": "beamforming-mlp"},
+    "grid": {"framework": ["centralized", "splitfed"], "data.partition": ["iid", "dirichlet"]},
+    "seeds": 2,
+}
+REPEATABLE = [
+    *("folder", "data.partition", "status", "rounds"),
+    *("model_sha256", "loss", "accuracy", "macro_f1", "payload_bytes"),
+]
+
+
+@pytest.fixture(scope="session")
+def grid_file(tmp_path_factory):
+    """Eight points, and six runs."""
+    path = tmp_path_factory.mktemp("campaign") / "grid.yaml"
+    path.write_text(yaml.safe_dump(GRID, sort_keys=False))
+    return path
+
+
+@pytest.fixture(scope="session")
+def undisturbed(grid_file):
+    return gradwire.campaign(grid_file, out=grid_file.with_name("undisturbed"), quiet=True)
+
+
+@pytest.fixture
+def assert_as_undisturbed(undisturbed):
+    def check(folder):
+        results = gradwire.Campaign(folder).results
+        pd.testing.assert_frame_equal(
+            results[REPEATABLE], undisturbed.results[REPEATABLE], check_exact=True
+        )
+
+    return check
