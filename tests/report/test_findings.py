@@ -1,6 +1,7 @@
 """What a report says, against pandas on the runs' own files."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -142,6 +143,13 @@ def test_runs_on_other_test_rows_are_no_rivals(campaign, comparison, copy, tmp_p
     opening = words(report(tmp_path), 'id="answer">', "</section>")
     assert "Next is" not in opening
     assert "data.task" in opening
+
+
+def test_a_seed_that_was_run_twice_counts_once(comparison, tmp_path):
+    for name in ("first", "second"):
+        shutil.copytree(comparison / "gossip", tmp_path / name)
+    assert "±" not in words(report(tmp_path))
+    assert list(table(tmp_path, "scores").seeds) == [1]
 
 
 def test_unmeasured_socket_bytes_stay_empty(comparison, copy):

@@ -60,6 +60,7 @@ def test_a_killed_run_shows_its_whole_rounds(comparison, copy):
     accuracy = pd.read_csv(run / "rounds.csv").accuracy[0]
     cut_short(run)
     said = words(report(run))
+    assert "on synthetic flows" in said
     assert "still going, or was killed, after 1 of 2 rounds" in said
     assert f"Validation accuracy {accuracy:.4f} after round 1" in said
     assert (run / "report/accuracy-by-round.pdf").exists()
@@ -84,6 +85,7 @@ def test_an_unfinished_campaign_names_what_is_missing_and_leaves_it_out(campaign
     assert f"{failed.name} failed after 3 of 3 rounds: node-1 <died>." in missing
     assert f"{killed.name} is still going, or was killed, after 2 of 3 rounds" in missing
     assert missing.endswith(f"Not started: {absent.name}.")
+    assert "Without splitfed, for want of a completed run" in words(folder / "report.html")
     shown = table(folder, "scores").query("tuning == 'l2'").set_index("framework")
     assert shown["test accuracy"]["gossip"] == pytest.approx(runs.accuracy["gossip", 0])
     assert list(shown.index[shown["test accuracy sd"].isna()]) == ["splitfed", "gossip"]

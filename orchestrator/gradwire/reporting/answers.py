@@ -61,7 +61,8 @@ def answers(scenario: Scenario) -> list[Answer]:
         _answer("Cheapest on the wire", distributed, wire, highest=False),
         _answer("Lightest on the nodes", distributed, measures.NODE_FLOPS, highest=False),
     ]
-    return [answer for answer in found if answer]
+    # To be the only one that has finished is no win.
+    return [one for one in found if one and not (scenario.lacking and one.lead is Lead.NONE)]
 
 
 def tally(by_scenario: Iterable[list[Answer]]) -> Iterator[Tally]:
@@ -69,8 +70,7 @@ def tally(by_scenario: Iterable[list[Answer]]) -> Iterator[Tally]:
     for found in heaps(everything, lambda answer: answer.question):
         leaders = _wins(answer.winners for answer in found)
         leads = Counter(answer.lead for answer in found if answer.lead is not Lead.NONE)
-        how = listed(f"{lead.value} in {times}" for lead, times in leads.most_common())
-        verdicts = [f"The lead is {how}."] if how else []
+        verdicts = [f"In {times}, the lead is {lead.value}." for lead, times in leads.most_common()]
         distributed = _wins(one.distributed_winners for one in found if one.distributed_winners)
         if distributed and any(one.winners != one.distributed_winners for one in found):
             wins = "; ".join(f"{_names(groups)} in {times}" for groups, times in distributed)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from gradwire.reporting.conditions import differences
 from gradwire.reporting.records import COMPLETED, NOT_STARTED, UNFINISHED, Record
-from gradwire.reporting.study import FRAMEWORK, Study, differences
+from gradwire.reporting.study import FRAMEWORK, Study
 from gradwire.reporting.words import counted, listed
 from gradwire.results import headline
 from gradwire_core.frameworks import Agreement
@@ -31,7 +32,7 @@ def missing(study: Study) -> list[str]:
     if more := begun[_MOST_NAMED:]:
         lines.append(f"{len(more):,} more did not complete: see Runs, below.")
     if waiting := [study.name_of(run) for run in lacking if not run.has_started]:
-        lines.append(f"Not started: {listed(waiting)}.")
+        lines.append(f"Not started: {listed(waiting, most=3)}.")
     return lines
 
 

@@ -108,7 +108,7 @@ COMPUTATION = (
     Measure("nodes' CPU seconds", from_summary("node_cpu_seconds"), Spread.rounded),
 )
 
-ROUNDS = Measure("rounds", from_summary("rounds"), _count, is_constant=True)
+ROUNDS = Measure("rounds run", from_summary("rounds"), _count, is_constant=True)
 SECONDS = _seconds("seconds", "seconds")
 TIME_PARTS = {
     "compute_seconds": _seconds("computing", "compute_seconds"),

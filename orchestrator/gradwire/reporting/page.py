@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gradwire.reporting import answers, caveats
 from gradwire.reporting.blocks import Figure, Section, Table
+from gradwire.reporting.records import Record
 from gradwire.reporting.study import Study
 from gradwire.reporting.table_formats import FORMATS
 from gradwire.reporting.words import counted, listed
@@ -19,7 +20,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters["code_spans"] = re.compile("`([^`]+)`").split
+_templates.filters |= {"code_spans": re.compile("`([^`]+)`").split, "listed": listed}
 _templates.tests |= {
     "figure": lambda block: isinstance(block, Figure),
     "table": lambda block: isinstance(block, Table),
@@ -49,14 +50,18 @@ def render(study: Study, body: Section, files: Mapping[Table | Figure, str]) -> 
 
 
 def _subject(study: Study) -> str:
-    frameworks = {run.framework for run in study.runs}
+    names = study.frameworks
+    who = counted(len(names), "framework") if len(names) > 1 else listed(names)
     models = dict.fromkeys(run.settings.get("model.name") for run in study.started)
-    sources = dict.fromkeys(
-        PurePath(run.summary["data"]["source"]).name for run in study.started if run.summary
-    )
-    who = frameworks.pop() if len(frameworks) == 1 else counted(len(frameworks), "framework")
+    sources = dict.fromkeys(map(_source, study.started))
     what = " on ".join(filter(None, (listed(filter(None, some), 3) for some in (models, sources))))
     return ": ".join(filter(None, (who, what))) or study.folder.resolve().name
+
+
+def _source(run: Record) -> str:
+    """Until a run ends, only its settings name its data."""
+    source = run.summary["data"]["source"] if run.summary else run.settings.get("data.path")
+    return PurePath(source or "synthetic flows").name.strip("?")  # "???": the sites' own files
 
 
 def _scope(study: Study) -> str:

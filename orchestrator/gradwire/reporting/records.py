@@ -139,12 +139,12 @@ def _read_settings(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
     with reading(path):
-        return dict(_flattened(dict(yaml.load(path.read_bytes(), _YAML_LOADER) or {})))
+        return dict(flattened(dict(yaml.load(path.read_bytes(), _YAML_LOADER) or {})))
 
 
-def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in settings.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}.")
+            yield from flattened(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", value

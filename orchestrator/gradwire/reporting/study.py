@@ -1,14 +1,15 @@
 """A folder's runs, arranged so that only like is averaged with like, and compared with like."""
 
-import json
+import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from gradwire.reporting import palette
+from gradwire.reporting.conditions import conditions, differences, differences_in_the_test
 from gradwire.reporting.drawing.styles import Style
 from gradwire.reporting.plans import Plan, Published, Values, read_plan
 from gradwire.reporting.records import COMPLETED, Record
@@ -16,11 +17,6 @@ from gradwire.reporting.words import listed
 from gradwire_core.frameworks import Framework
 
 FRAMEWORK = "framework"
-_DATA_HASH = "data.sha256"
-# Frameworks may train in their own ways, but must be tested on the same rows.
-_DECIDE_THE_TEST = {_DATA_HASH} | {
-    f"data.{name}" for name in ("rows", "label", "task", "benign", "sample", "test")
-}
 
 T = TypeVar("T")
 
@@ -58,6 +54,7 @@ class Scenario:
 
     values: Values
     groups: list[Group]
+    lacking: list[str]  # the rivals that were planned, and have no completed run
 
     @property
     def title(self) -> str:
@@ -74,7 +71,7 @@ class _Point(NamedTuple):
 
     def along(self, axes: list[str]) -> "_Point":
         """With its run's own values on further axes."""
-        found = _conditions(self.run) if axes else {}
+        found = conditions(self.run) if axes else {}
         return _Point(self.run, self.values | {axis: found[axis] for axis in axes if axis in found})
 
 
@@ -87,13 +84,14 @@ class Study:
         records = {path: Record(path, one.framework, one.seed) for path, one in planned.items()}
         self.runs = list(records.values())
         self.started = [run for run in self.runs if run.has_started]
+        self.frameworks = {run.framework for run in self.runs if run.framework}
         self._points = [_Point(records[folder / one.folder], one.values) for one in self.plan.runs]
         self.unplanned_axes = self._find_unplanned_axes()
         self._points = [point.along(self.unplanned_axes) for point in self._points]
         named = dict.fromkeys([*self.plan.axes, *(a for p in self._points for a in p.values)])
         levels = {axis: {point.values.get(axis) for point in self._points} for axis in named}
         self.axes = [axis for axis in named if len(levels[axis]) > 1]
-        self.fixed = {a: level for a in named if a not in self.axes for level in levels[a] if level}
+        self.fixed = {axis: levels[axis].pop() for axis in named if len(levels[axis]) == 1}
         self.compared = self._choose_what_to_compare()
         self.rivals = self._style_rivals()
         self.scenarios = self._arrange()
@@ -107,7 +105,7 @@ class Study:
         return next((run for run in self.runs if run.folder == self.folder), None)
 
     def name_of(self, run: Record) -> str:
-        return run.folder.relative_to(self.folder).as_posix()
+        return Path(os.path.relpath(run.folder, self.folder)).as_posix()
 
     def said_of_scenarios(self, describe: Callable[[Record], Iterable[str]]) -> list[str]:
         """Each sentence once. One that holds in only some scenarios names them."""
@@ -130,21 +128,21 @@ class Study:
         axes: list[str] = []
         for points in heaps(self._begun(), lambda point: frozenset(point.values.items())):
             rivals = [point.run for point in points]
-            axes += (name for name in differences(rivals) if name in _DECIDE_THE_TEST)
+            axes += differences_in_the_test(rivals)
             for seeds in heaps(rivals, lambda run: run.framework):
                 axes += differences(seeds)
         return list(dict.fromkeys(axes))
 
     def _choose_what_to_compare(self) -> str:
         """The frameworks or, where there is only one, an axis: best, one that leaves data alone."""
-        if len({run.framework for run in self.runs}) > 1:
+        if len(self.frameworks) > 1:
             return FRAMEWORK
         fair = filter(self._keeps_the_test, self.axes)
         return min(fair, key=lambda axis: axis.startswith("data."), default=FRAMEWORK)
 
     def _keeps_the_test(self, axis: str) -> bool:
         rivals = heaps(self._begun(), lambda point: frozenset((point.values | {axis: ""}).items()))
-        return all(_DECIDE_THE_TEST.isdisjoint(differences(p.run for p in heap)) for heap in rivals)
+        return not any(differences_in_the_test(point.run for point in heap) for heap in rivals)
 
     def _rival(self, point: _Point) -> str:
         value = point.values.get(self.compared)
@@ -162,10 +160,14 @@ class Study:
             return {a: found[a] for a in self.axes if a != self.compared and a in found}
 
         scenarios = []
-        for points in heaps(self._begun(), lambda point: tuple(shared(point).items())):
-            seeds = {self._rival(heap[0]): heap for heap in heaps(points, self._rival)}
+        for points in heaps(self._points, lambda point: tuple(shared(point).items())):
+            begun = (point for point in points if point.run.has_started)
+            seeds = {self._rival(heap[0]): heap for heap in heaps(begun, self._rival)}
             groups = [self._group(name, seeds[name]) for name in self.rivals if name in seeds]
-            scenarios.append(Scenario(shared(points[0]), groups))
+            done = {group.name for group in groups if group.completed}
+            lacking = [name for name in dict.fromkeys(map(self._rival, points)) if name not in done]
+            if groups:
+                scenarios.append(Scenario(shared(points[0]), groups, lacking))
         return scenarios
 
     def _group(self, name: str, seeds: list[_Point]) -> Group:
@@ -176,29 +178,10 @@ class Study:
             if one.framework == run.framework and one.values.items() <= values.items()
         ]
         published.sort(key=lambda one: -len(one.values))
-        return Group(name, self.rivals[name], values, [point.run for point in seeds], published)
-
-
-def differences(runs: Iterable[Record]) -> list[str]:
-    """The names of the settings in which they differ."""
-    seen: defaultdict[str, set[str]] = defaultdict(set)
-    for run in runs:
-        for name, value in _conditions(run).items():
-            seen[name].add(value)
-    return [name for name, values in seen.items() if len(values) > 1]
-
-
-def as_text(setting: Any) -> str:
-    return setting if isinstance(setting, str) else json.dumps(setting, ensure_ascii=False)
-
-
-def _conditions(run: Record) -> Values:
-    """A data file is known by its hash, because it may have moved."""
-    apart = (FRAMEWORK, "seed", "data.path")
-    conditions = {name: as_text(value) for name, value in run.settings.items() if name not in apart}
-    if data := run.summary.get("data"):
-        conditions[_DATA_HASH] = "synthetic" if data["synthetic"] else data["sha256"][:8]
-    return conditions
+        # A seed that was run twice is no second sample.
+        repeats = heaps((point.run for point in seeds), lambda run: run.seed)
+        runs = [max(heap, key=lambda run: run.status == COMPLETED) for heap in repeats]
+        return Group(name, self.rivals[name], values, runs, published)
 
 
 def heaps(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:

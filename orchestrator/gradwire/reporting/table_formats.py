@@ -64,7 +64,7 @@ def to_latex(table: Table) -> str:
 
     def heading(title: str, side: str) -> str:
         lines = [_latex(part) for part in wrap(title, 15, break_long_words=False)]
-        stacked = r"\\".join(lines)
+        stacked = r"\strut\\".join(lines)
         return rf"\shortstack[{side}]{{{stacked}}}" if len(lines) > 1 else stacked
 
     sides = ["l" if is_left else "r" for is_left in table.flush_left]

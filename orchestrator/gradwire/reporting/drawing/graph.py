@@ -22,6 +22,7 @@ from gradwire.reporting.drawing.styles import Style, add_key
 
 _SMALL = 6.0
 _MOST_LABELLED_EDGES = 24
+_CLEAR = 12  # a label this far from other edges is plainly not theirs
 
 Edges = Mapping[tuple[str, str], float]  # by (node, node or server)
 Box = tuple[float, float, float, float]  # centre, width and height
@@ -36,13 +37,13 @@ def graph(
 ) -> Drawing:
     """`nodes` gives each a short label. Peers stand in a circle, and clients in a column."""
     heaviest, lightest = max(edges.values()), min(edges.values())
-    thickest = max(min(3.2, 64 / len(nodes)), 0.8)
+    thickest = max(min(3.2, 48 / len(edges)), 0.8)
 
     def style(weight: float) -> Style:
         return Style(colour, width=max(thickest * math.sqrt(weight / heaviest), 0.25))
 
     has_peers = any(other in nodes for _, other in edges)
-    layout = _Circle(nodes, servers) if has_peers else _Column(nodes, servers)
+    layout = _Circle(nodes, servers, edges) if has_peers else _Column(nodes, servers)
     drawing = Drawing(COLUMN, layout.height)
     drawing.add(*(style(weight).line(layout.route(*ends)) for ends, weight in edges.items()))
     layout.draw_participants(drawing, colour)
@@ -69,7 +70,7 @@ class _Layout:
     def spots(self, node: str, other: str) -> list[Point]:
         """Where an edge's label may stand, the best place first."""
         (x0, y0), (x1, y1) = self.route(node, other)[:2]
-        shares = (0.5, 0.4, 0.6, 0.3, 0.7, 0.22, 0.78)
+        shares = sorted((step / 50 for step in range(5, 46)), key=lambda share: abs(share - 0.5))
         return [(x0 + (x1 - x0) * share, y0 + (y1 - y0) * share) for share in shares]
 
     def labels(self, texts: Mapping[tuple[str, str], str]) -> list[tuple[Point, str]]:
@@ -80,7 +81,9 @@ class _Layout:
         taken += map(self._server_box, self.servers)
         placed = []
         for ends, text in texts.items():
-            boxes = (_box_of(spot, text) for spot in self.spots(*ends))
+            others = [self.route(*other) for other in texts if other != ends]
+            spots = sorted(self.spots(*ends), key=lambda spot: -_clearance(spot, others))
+            boxes = (_box_of(spot, text) for spot in spots)
             free = next((box for box in boxes if not any(_touch(box, t) for t in taken)), None)
             if free is None:
                 return []
@@ -103,15 +106,20 @@ class _Layout:
 
 
 class _Circle(_Layout):
-    def __init__(self, nodes: Mapping[str, str], servers: Sequence[str]) -> None:
+    def __init__(self, nodes: Mapping[str, str], servers: Sequence[str], edges: Edges) -> None:
+        """A server is in the middle, unless it would seem to lie on an edge between peers."""
         super().__init__(nodes, servers)
-        reach = 84 if len(nodes) <= 6 else 104
-        self.radius = min(8, 0.55 * math.pi * reach / len(nodes))
+        names = list(nodes)
+        opposite = zip(names, names[len(names) // 2 :], strict=False)
+        is_crossed = any((a, b) in edges or (b, a) in edges for a, b in opposite)
+        if is_crossed and len(names) % 2 == 0 and len(edges) <= _MOST_LABELLED_EDGES:
+            names = [*servers, *names]
+        reach = 84 if len(names) <= 5 else 114
+        self.radius = min(8, 0.55 * math.pi * reach / len(names))
         centre = (COLUMN / 2, MARGIN + self.radius + reach)
-        self.places = dict(zip(nodes, polygon(centre, reach, len(nodes)), strict=True))
+        self.places = dict.fromkeys(servers, centre)
+        self.places |= zip(names, polygon(centre, reach, len(names)), strict=True)
         self.height = max(y for _, y in self.places.values()) + self.radius + 2 * MARGIN
-        # Between two peers, the centre is on their edge.
-        self.places |= dict.fromkeys(servers, (centre[0] + reach * (len(nodes) == 2), centre[1]))
 
 
 class _Column(_Layout):
@@ -134,6 +142,16 @@ class _Column(_Layout):
     def spots(self, node: str, other: str) -> list[Point]:
         (x, y), (bend, _) = self.route(node, other)[:2]
         return [(x + (bend - x) * 0.57, y)]
+
+
+def _clearance(spot: Point, routes: Sequence[Path]) -> float:
+    """How far it is from the nearest of their first legs."""
+    nearest: float = _CLEAR
+    for route in routes:
+        start, end = complex(*route[0]), complex(*route[1])
+        along = min(max(((complex(*spot) - start) / (end - start)).real, 0), 1)
+        nearest = min(nearest, abs(complex(*spot) - start - along * (end - start)))
+    return nearest
 
 
 def _box_of(centre: Point, text: str) -> Box:

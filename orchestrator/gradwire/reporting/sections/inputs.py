@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import quote
 
 from gradwire.reporting.blocks import Cell, Row, Section, Table
+from gradwire.reporting.conditions import as_text
 from gradwire.reporting.records import COMPLETED, Record
-from gradwire.reporting.study import Study, as_text
+from gradwire.reporting.study import Study
 from gradwire.reporting.words import counted, listed
 from gradwire.results import folders
 from gradwire.results.headline import ratio

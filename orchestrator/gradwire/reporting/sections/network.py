@@ -11,7 +11,7 @@ from gradwire.results.headline import scaled
 from gradwire_core.frameworks import node_name
 
 MOST_EDGES = 1024
-MOST_LINKS = 32
+MOST_LINKS = 64
 
 
 def traffic_graph(run: Record, colour: str) -> Figure | None:

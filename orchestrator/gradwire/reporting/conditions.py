@@ -1,0 +1,48 @@
+"""What makes two runs the same experiment."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from gradwire.reporting.records import Record, flattened
+from gradwire_core.experiment import Experiment
+
+_DATA_HASH = "data.sha256"
+_APART = ("framework", "seed", "data.path")  # a file is known by its hash, because it may move
+_DECIDE_THE_TEST = {_DATA_HASH} | {
+    f"data.{name}" for name in ("rows", "label", "task", "benign", "sample", "test")
+}
+
+
+def conditions(run: Record) -> dict[str, str]:
+    """A setting that is newer than the run had its default then."""
+    settings = _defaults() | run.settings if run.settings else {}
+    found = {name: as_text(value) for name, value in settings.items() if name not in _APART}
+    if data := run.summary.get("data"):
+        found[_DATA_HASH] = "synthetic" if data["synthetic"] else data["sha256"][:8]
+    return found
+
+
+def differences(runs: Iterable[Record]) -> list[str]:
+    """The names of the conditions in which they differ."""
+    seen: defaultdict[str, set[str]] = defaultdict(set)
+    for run in runs:
+        for name, value in conditions(run).items():
+            seen[name].add(value)
+    return [name for name, values in seen.items() if len(values) > 1]
+
+
+def differences_in_the_test(runs: Iterable[Record]) -> list[str]:
+    """Rivals may train in their own ways, but must be tested on the same rows."""
+    return [name for name in differences(runs) if name in _DECIDE_THE_TEST]
+
+
+def as_text(setting: Any) -> str:
+    return setting if isinstance(setting, str) else json.dumps(setting, ensure_ascii=False)
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    return dict(flattened(Experiment().model_dump(mode="json")))
