@@ -3,7 +3,10 @@
 from gradwire.api import run, serve
 from gradwire.campaigns.verbs import campaign, compare, dry_run
 from gradwire.deploy.exports import export
+from gradwire.detector.predicting import predict
+from gradwire.inspecting import inspect
 from gradwire.joining import join, keys
+from gradwire.reporting import report
 from gradwire.results.reading import Campaign, Comparison, Run
 from gradwire_core.errors import InputError, RunError
 
@@ -17,8 +20,11 @@ __all__ = [
     "compare",
     "dry_run",
     "export",
+    "inspect",
     "join",
     "keys",
+    "predict",
+    "report",
     "run",
     "serve",
 ]

@@ -12,6 +12,7 @@ from gradwire.campaigns.running import carry_out
 from gradwire.campaigns.validation import validate
 from gradwire.display import Display, _near
 from gradwire.launch.launcher import Placement
+from gradwire.reporting import report_or_warn
 from gradwire.results import folders
 from gradwire.results.headline import duration
 from gradwire.results.reading import MANIFEST, Campaign, Comparison
@@ -174,14 +175,11 @@ def _idle(design: Design, points: list[Point]) -> list[str]:
 
 
 def _complete(design: Design, record: "Record", runner: Runner, display: Display) -> None:
-    from gradwire.results.report import write_report
-
     record.begin(design)
     try:
         carry_out(record, runner, lambda run: display.say(narration.ending(record, run)))
     finally:
-        if runs := list(Campaign(record.folder).runs.values()):
-            write_report(runs, record.folder)
+        report_or_warn(record.folder, files=True)
 
 
 def _raise_failures(record: "Record") -> None:
