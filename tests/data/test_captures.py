@@ -54,6 +54,7 @@ TIMES = {
     "zones": lambda t: [x.tz_localize("UTC").tz_convert(f"Etc/GMT+{x.hour % 12}") for x in t],
     "day first": lambda t: t.dt.strftime("%d.%m.%Y %H:%M"),
     "month first": lambda t: t.dt.strftime("%m/%d/%y %I:%M:%S %p"),
+    "month by name": lambda t: t.dt.strftime("%d %b %Y %H:%M"),
     "year first": lambda t: t.dt.strftime("%Y/%m/%d %H:%M:%S"),
     "seconds too close for float32": lambda t: 1.7e9 + t.rank() / 1000,
     "nanoseconds": lambda t: 1_700_000_000_000_000_000 + t.rank().astype(int),

@@ -19,6 +19,8 @@ def test_columns_that_leak_are_dropped_with_their_reasons(flows, load):
         "peer": ("an address", hosts),
         "Timestamp": ("a timestamp", random.random(200)),
         "seen": ("a timestamp", pd.date_range("2024-03-01", periods=200, freq="h")),
+        "noted": ("a timestamp", pd.date_range("2024-03-01", periods=200).strftime("%d %b %Y")),
+        "serial": ("a timestamp", random.integers(45_300, 45_400, 200)),
         "epoch": ("a timestamp", random.uniform(1.70e9, 1.71e9, 200)),
         "difficulty": ("another label", random.integers(22, size=200)),
         "binary_label": ("another label", random.integers(2, size=200)),

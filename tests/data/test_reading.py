@@ -61,6 +61,7 @@ SAVED_AS = {
     "title": lambda f: "Flows, March\n\n" + as_csv(f),
     "padded title": lambda f: "Flows of March,,,,\n,,,,\n" + as_csv(f),
     "units": lambda f: with_line(f, 1, "mm,B,1/s,-,-"),
+    "dashes for units": lambda f: with_line(f, 1, "-,-,-,,"),
     "empty rows": lambda f: with_line(f, 9, ",,,,\n\n  \n,,") + "\n,,,,\n" * 300,
     "footnote": lambda f: as_csv(f) + "End of report",
     "repeated header": lambda f: with_line(f, 50, ",".join(f.columns)),

@@ -16,6 +16,7 @@ ANOTHER_LABEL = "another label"
 COUNTER = "a counter, which rises from row to row"
 
 _END = "(src|dst|source|dest|destination|s|d|client|server|local|remote)"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _NAMES = {
     "a column with no name, such as a row number": r"unnamed_\d+(_\d+)?",
     ROW_NUMBER: r"index|idx|no|nr|seq|index_level_\d+|(row|record|line)_?(no|num|number|index)?",
@@ -32,7 +33,8 @@ _NAMES = {
 _TEXTS = {
     ADDRESS: r"(\d{1,3}\.){3}\d{1,3}\b.*|([\da-f]{2}[:-]){5}[\da-f]{2}|[\da-f:]*::[\da-f:]*"
     r"|([\da-f]{1,4}:){7}[\da-f]{1,4}",
-    TIMESTAMP: r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ t].*)?|\d{1,2}:\d\d:\d\d.*",
+    TIMESTAMP: r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ t].*)?|\d{1,2}:\d\d(:\d\d.*| ?[ap]m)?"
+    rf"|([a-z]+,? )?(\d\d?[-./ ]+{_MONTH}[-/, ]+\d\d|{_MONTH} +\d\d?[, ]+\d\d).*",
 }
 # In fewer rows than this, a pattern may well be chance.
 _EVIDENCE_ROWS = 30
@@ -75,7 +77,7 @@ def by_values(values: Floats, labels: Integers, is_text: bool) -> str | None:
         return None
     if is_text and len(distinct) > 0.9 * len(values):
         return IDENTIFIER
-    if _are_unix_times(values[~np.isnan(values)]):
+    if _are_times(values[~np.isnan(values)]):
         return TIMESTAMP
     pairs, classes = len(np.unique(labels * len(distinct) + codes)), len(np.unique(labels))
     follows_label = pairs == classes
@@ -85,9 +87,12 @@ def by_values(values: Floats, labels: Integers, is_text: bool) -> str | None:
     return None
 
 
-def _are_unix_times(values: Floats) -> bool:
-    """Whether all lie between 2001 and 2039, in seconds, or in milli-, micro- or nanoseconds."""
+def _are_times(values: Floats) -> bool:
+    """Whether all lie between 2001 and 2039: as Unix times, or as a spreadsheet's day numbers."""
     if len(values) < _EVIDENCE_ROWS:
         return False
     low, high = float(values.min()), float(values.max())
-    return any(1e9 * unit <= low and high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    if any(1e9 * unit <= low and high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
+        return True
+    # Sizes and ports come in this range too, but hardly as so many values so close together.
+    return low >= 36_892 and high <= min(51_135, low + 1_000) and len(np.unique(values)) >= 5

@@ -175,7 +175,8 @@ class _Rows:
         roles, cells = self._roles, Texts.of(columns[self._roles.label])
         if torn := [text for text in cells.distinct if "\n" in text]:
             raise InputError(
-                f"the label {torn[0][:60]!r} runs over several lines: close its quotation mark"
+                f"the label {torn[0][:60]!r} runs over several lines: "
+                "close its quotation mark, or put it on one"
             )
         empty = notation.EMPTY | {"-"} if roles.flag else notation.EMPTY
         correct = roles.known.misspelt_classes if roles.known else {}

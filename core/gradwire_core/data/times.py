@@ -15,6 +15,9 @@ _DAY_FIRST, _MONTH_FIRST = (
     for start in ("%d/%m", "%m/%d")
 )
 _YEAR_FIRST = ["ISO8601", *(f"%Y/%m/%d{clock}" for clock in _CLOCKS)]
+_MONTH_NAMED = [
+    date + clock for date in ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y") for clock in _CLOCKS
+]
 _OFFICE_OPENS = 8
 
 
@@ -47,6 +50,8 @@ def _readings(texts: "pd.Series[str]", has_office_clock: bool) -> list["pd.Serie
         return [pd.to_numeric(texts.str.replace(",", "."), errors="coerce")]
     if start.str.match(r"\d{4}").all():
         return [_parse(texts, _YEAR_FIRST)]
+    if start.str.contains("[A-Za-z]{3}").all():
+        return [_parse(texts, _MONTH_NAMED)]
     texts = texts.str.replace(r"^(\d+)[-.](\d+)[-.]", r"\1/\2/", regex=True)
     day_first = _parse(texts, _DAY_FIRST)
     # Other captures share these sets' columns, and give themselves away by their clock.

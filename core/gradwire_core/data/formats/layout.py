@@ -47,8 +47,8 @@ def as_text(data: bytes) -> str:
 def find_layout(head: bytes, headers: Headers) -> Layout:
     if b"\0" in head:
         raise InputError(
-            "this is UTF-16 text, a workbook or other binary data: save it as CSV UTF-8. "
-            "A packet capture must first be turned into a table of labelled flows"
+            "it has NUL bytes, as UTF-16 text, a workbook and other binary data do: save it as "
+            "CSV UTF-8. A packet capture must first be turned into a table of flows"
         )
     text = as_text(head)
     candidates = {delimiter: _rows(text, delimiter) for delimiter in DELIMITERS}
@@ -138,12 +138,11 @@ def _names_for(row: list[str], headers: Headers) -> list[str]:
 
 
 def _starts_with_units(body: list[list[str]]) -> bool:
-    """Whether the first row has no numbers, and words over several of the next row's."""
-    return (
-        len(body) > 1
-        and _words_over_numbers(*body[:2]) > 1
-        and not any(map(notation.is_almost_a_number, body[0]))
-    )
+    """Whether the first row has no numbers, and only dashes or words over the next row's."""
+    if len(body) < 2 or any(map(notation.is_almost_a_number, body[0])):
+        return False
+    is_ruled = {cell.strip() for cell in body[0]} - {""} == {"-"}
+    return is_ruled or _words_over_numbers(*body[:2]) > 1
 
 
 def _aligned(header: list[str], body: list[list[str]], width: int) -> list[str]:

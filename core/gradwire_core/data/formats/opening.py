@@ -66,8 +66,9 @@ def _source(name: str, opener: Opener, headers: Headers) -> Source:
         with opener() as stream:
             head = stream.read(HEAD_BYTES)
         start = as_text(head[:100]).lstrip()
-        is_parquet = PurePath(name).suffix.lower() == ".parquet"
-        if is_parquet or re.match(r'(\[\s*)?\{\s*"', start):
+        suffixes = PurePath(name.lower()).suffixes
+        is_parquet = suffixes[-1:] == [".parquet"]
+        if is_parquet or {".jsonl", ".ndjson"}.intersection(suffixes[-2:]) or re.match(r'(\[\s*)?\{\s*"', start):
             from gradwire_core.data.formats import typed  # Text need not wait for its imports.
 
             return (typed.ParquetSource if is_parquet else typed.JsonLinesSource)(name, opener)
