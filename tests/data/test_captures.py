@@ -27,7 +27,7 @@ def test_a_test_file_is_scored_whole_and_never_trained_on(flows, load, saved):
     assert dataset.description.dropped_rows == {"also in the test file": 5}
     assert {*dataset.train, *dataset.validation} == set(range(145))
     assert not dataset.features[dataset.test[:3], 3:].any()
-    assert "count as errors: 'Worm'." in dataset.description.notes[-1]
+    assert "count as errors: 'Worm'." in " ".join(dataset.description.notes)
 
 
 def test_the_hash_and_the_cache_cover_the_test_file(flows, load, saved):

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gradwire_core.data.leaks import RISING
 from gradwire_core.errors import InputError
 
 
@@ -13,7 +14,8 @@ def test_columns_that_leak_are_dropped_with_their_reasons(flows, load):
         "token": ("an identifier", [f"k{n}x" for n in range(200)]),
         "n": ("a row number", [*range(100), *range(100)]),
         "position": ("a row number", random.permutation(200)),
-        "offset": ("a counter, which rises from row to row", random.integers(2, 999, 200).cumsum()),
+        "offset": (RISING, random.integers(2, 999, 200).cumsum()),
+        "elapsed": (RISING, random.random(200).cumsum()),
         "closed": ("a timestamp", [np.nan, *random.uniform(1.70e12, 1.71e12, 199)]),
         "IPV4_SRC_ADDR": ("an address", random.random(200)),
         "peer": ("an address", hosts),
@@ -108,6 +110,8 @@ def test_duplicates_are_those_that_pandas_finds(load):
     cost = f"{involved} rows, so no model can be right on more than {right} of the 600"
     assert f"{cost} (accuracy {right / 600:.4f})" in " ".join(kept.description.notes)
     assert dataset.description.class_counts_read == frame["Label"].value_counts().to_dict()
+    before, after = (len(rows.query("Label == 'x'")) for rows in (frame, unique))
+    assert f"x {before} to {after}" in dataset.description.notes[-1]
     assert dataset.description.class_counts == unique["Label"].value_counts().to_dict()
 
 

@@ -76,7 +76,7 @@ def test_both_forms_of_cicids2017_have_the_same_78_features(load):
 
 def test_a_leak_that_was_added_to_a_recognised_set_is_dropped(load):
     frame = numbers(NIDD_NUMBERS.split()).assign(**NIDD_LABELS, n=range(ROWS))
-    dropped = load(frame.assign(verdict=frame["Label"])).description.dropped_columns
+    dropped = load(frame.assign(verdict=frame["Label"] == "Benign")).description.dropped_columns
     assert (dropped["n"], dropped["verdict"]) == ("a row number", "the label under other names")
 
 

@@ -153,7 +153,9 @@ def test_lines_that_are_no_rows_are_reported_and_not_counted(flows, load):
 
 def test_a_file_with_no_header_needs_only_its_label(flows, load):
     flows.loc[0, ["Größe", "bytes", "site"]] = None  # as empty as a title
-    assert_same_rows(load(as_csv(flows, header=False), label="column_5"), load(flows))
+    assert_same_rows(
+        load("Rows,200\n" + as_csv(flows, header=False), label="column_5"), load(flows)
+    )
 
 
 @pytest.mark.parametrize("columns", [["rate", "site", "Label"], ["site", "Label"]])
@@ -208,8 +210,10 @@ def in_a_workbook(frame):
 
 REFUSED = {
     "no header.*data.label=column_5": lambda f: as_csv(f, header=False),
-    "one record on each line": lambda f: f.to_json(orient="records", indent=1),
-    "JSON other than records": lambda f: f.to_json(orient="records"),
+    "not a whole JSON record": lambda f: f.to_json(orient="records", lines=True)[:-9],
+    "one JSON array": lambda f: f.to_json(orient="records"),
+    "JSON other than records": lambda f: f.to_json(orient="records", lines=True) + "5",
+    "it has 6,000 columns": lambda f: "".join(f'{{"key{n}": 1}}\n' for n in range(6000)),
     "no #fields line": lambda f: "#separator \\x09\n1\t2\n",
     "no table in it": lambda f: "",
     "no row has a value in the label": lambda f: as_csv(f[:0]),

@@ -24,6 +24,7 @@ class Roles:
     features: list[str]
     kept: set[str]  # features that the user insists on
     dropped: dict[str, str]
+    standard: set[str]  # the columns of a recognised set, without those added at either end
 
 
 def assign_roles(columns: list[str], settings: DataSettings, nested: Container[str] = ()) -> Roles:
@@ -56,7 +57,8 @@ def assign_roles(columns: list[str], settings: DataSettings, nested: Container[s
 
     others = [name for name in columns if name != label]
     dropped = {name: why for name in others if name not in kept and (why := reason_to_drop(name))}
-    return Roles(known, label, flag, time, node, remaining(others, dropped), kept, dropped)
+    features, standard = remaining(others, dropped), _standard(columns, label, known)
+    return Roles(known, label, flag, time, node, features, kept, dropped, standard)
 
 
 def remaining(columns: list[str], dropped: dict[str, str]) -> list[str]:
@@ -66,6 +68,14 @@ def remaining(columns: list[str], dropped: dict[str, str]) -> list[str]:
         f"no feature is left after dropping {listed(dropped)}: "
         "restore some with data.keep, or shorten data.drop"
     )
+
+
+def _standard(columns: list[str], label: str, known: KnownSet | None) -> set[str]:
+    if not known:
+        return set()
+    own = [position for position, name in enumerate(columns) if bare(name) in known.signature]
+    end = columns.index(label)
+    return set(columns[own[0] : end if end > own[-1] else None])
 
 
 def _label(columns: list[str], chosen: str | None, known: KnownSet | None) -> str:

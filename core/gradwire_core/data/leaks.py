@@ -13,7 +13,7 @@ IDENTIFIER = "an identifier"
 ADDRESS = "an address"
 TIMESTAMP = "a timestamp"
 ANOTHER_LABEL = "another label"
-COUNTER = "a counter, which rises from row to row"
+RISING = "it rises from row to row, like a counter or a clock"
 
 _END = "(src|dst|source|dest|destination|s|d|client|server|local|remote)"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -57,16 +57,15 @@ def by_texts(texts: list[str]) -> str | None:
 def by_order(values: Floats) -> str | None:
     """Whether a column of numbers counts the rows, or something that grows with them."""
     rows, some = len(values), spaced(values, _GLANCED_ROWS)
-    if rows < _EVIDENCE_ROWS or not np.array_equal(some, np.floor(some)):
+    if rows < _EVIDENCE_ROWS:
         return None
     steps = np.diff(values[:_GLANCED_ROWS].astype(np.float64))
     if np.mean(steps == 1) > 0.9:
         return ROW_NUMBER
     if np.mean(steps > 0) > 0.9 and np.mean(steps >= 0) > 0.98:
-        return COUNTER
-    if float(some.max()) - float(some.min()) < rows and len(np.unique(some)) == len(some):
-        more = spaced(values, _INSPECTED_ROWS)
-        return ROW_NUMBER if len(np.unique(more)) == len(more) else None  # shuffled
+        return RISING
+    if _is_shuffled_count(some, rows) and _is_shuffled_count(spaced(values, _INSPECTED_ROWS), rows):
+        return ROW_NUMBER
     return None
 
 
@@ -85,6 +84,12 @@ def by_values(values: Floats, labels: Integers, is_text: bool) -> str | None:
     if (follows_label or decides_label) and 5 * pairs <= len(values):
         return "the label under other names"
     return None
+
+
+def _is_shuffled_count(values: Floats, rows: int) -> bool:
+    distinct = np.unique(values).astype(np.float64)
+    are_whole = np.array_equal(distinct, np.floor(distinct))
+    return are_whole and len(distinct) == len(values) and bool(np.ptp(distinct) < rows)
 
 
 def _are_times(values: Floats) -> bool:

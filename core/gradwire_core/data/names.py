@@ -46,12 +46,16 @@ def numbered_columns(count: int) -> list[str]:
     return [f"column_{number}" for number in range(1, count + 1)]
 
 
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}: save fewer"
+        )
+
+
 def column_names(header: list[str]) -> list[str]:
     """Names without their padding. Empty and repeated ones are named as pandas names them."""
-    if len(header) > MAX_COLUMNS:
-        raise InputError(
-            f"it has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}: save fewer"
-        )
+    check_width(len(header))
     names: dict[str, str] = {}
     repeats: Counter[str] = Counter()
     for position, cell in enumerate(header):

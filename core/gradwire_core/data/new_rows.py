@@ -24,7 +24,7 @@ EXAMPLES = 5
 
 
 class Encoded(NamedTuple):
-    features: Iterator[Floats]  # in blocks, as one-hot encoding can make a batch far larger
+    features: Floats
     carried: list[pa.Array]
 
 
@@ -49,8 +49,10 @@ class NewRows:
             with reading(source.name, FAULTS):
                 for batch in source.batches(*selection):
                     cells = self._cells(batch, source.decimal)
-                    features = encode(self._encoder, cells, np.arange(len(cells.values)))
-                    yield Encoded(features, batch.verbatim[len(self._categories) :])
+                    carried, start = batch.verbatim[len(self._categories) :], 0
+                    for block in encode(self._encoder, cells, np.arange(len(cells.values))):
+                        yield Encoded(block, [texts.slice(start, len(block)) for texts in carried])
+                        start += len(block)
 
     def notes(self) -> list[str]:
         """What was odd in the rows so far."""

@@ -14,7 +14,7 @@ from gradwire_core.data import synthetic
 from gradwire_core.data.cache import cached
 from gradwire_core.data.classes import require_two_classes
 from gradwire_core.data.clean import clean
-from gradwire_core.data.dataset import Dataset, array_file, save
+from gradwire_core.data.dataset import Dataset, Description, array_file, save
 from gradwire_core.data.encoder import encode, fit
 from gradwire_core.data.files import Inputs, find_inputs
 from gradwire_core.data.selection import Selection
@@ -102,6 +102,17 @@ def _write_dataset(
     labels, groups = table.labels[rows], table.origins.take(rows).groups
     if settings.oversample:
         parts = parts._replace(train=oversample(parts.train, labels, seed))
-    description = replace(selection.description(), source=source)
+    description = selection.description()
+    notes = (*description.notes, *_class_changes(description))
+    description = replace(description, source=source, notes=notes)
     manifest = {"encoder": encoder, "description": asdict(description)}
     save(folder, manifest, labels=labels, groups=groups, **parts._asdict())
+
+
+def _class_changes(description: Description) -> list[str]:
+    changes = ", ".join(
+        f"{name} {read:,} to {used:,}"
+        for name, read in description.class_counts_read.items()
+        if (used := description.class_counts.get(name, 0)) != read
+    )
+    return [f"Rows in the classes that lost some: {changes}."] if changes else []

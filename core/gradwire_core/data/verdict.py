@@ -27,14 +27,12 @@ def judge(column: Column, values: Floats, labels: Integers, roles: Roles) -> Ver
         verdict = _as_text(column, values, is_kept)
     else:
         verdict = _as_numbers(column)
-    if verdict.dropped or is_kept:
-        return verdict
     is_text = bool(verdict.categories)
-    leak = None if is_text else leaks.by_order(values)
     # The features of a recognised set are those of its papers, whatever a sample of it suggests.
-    is_vouched_for = roles.known is not None and (is_known_text or not is_text)
-    if not leak and not is_vouched_for:
-        leak = leaks.by_values(values, labels, is_text)
+    is_standard = is_known_text or (column.name in roles.standard and not is_text)
+    if verdict.dropped or is_kept or is_standard:
+        return verdict
+    leak = (None if is_text else leaks.by_order(values)) or leaks.by_values(values, labels, is_text)
     return Verdict(dropped=leak) if leak else verdict
 
 

@@ -9,7 +9,8 @@ from gradwire_core import catalog
 from gradwire_core.schema.base import OneOf, Settings
 
 Members = Annotated[
-    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+    tuple[str, ...],
+    BeforeValidator(lambda names: [names] if isinstance(names, str | int) else names),
 ]
 
 

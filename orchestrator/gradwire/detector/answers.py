@@ -1,17 +1,16 @@
 """The table that `predict` gives, a batch at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from gradwire.detector.saved import SavedModel
-from gradwire_core.data.dataset import Floats, Integers
+from gradwire_core.data.blocks import in_parallel
 from gradwire_core.data.files import find_files
 from gradwire_core.data.formats.batch import as_utf8
 from gradwire_core.data.formats.opening import open_frame, open_sources
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PREDICTION = "prediction"
-# Few enough for a convolution's activations to stay in the processor's cache.
-BATCH_ROWS = 512
 
 
 class Answers:
@@ -48,17 +45,16 @@ class Answers:
         )
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        classify, names = _classifier(self._saved), pa.array(self._saved.classes)
-        for features, carried in self._rows:
-            answers = [
-                classify(block[start : start + BATCH_ROWS])
-                for block in features
-                for start in range(0, len(block), BATCH_ROWS)
-            ]
-            classes, probabilities = map(np.concatenate, zip(*answers, strict=True))
-            self._counts += np.bincount(classes, minlength=len(names))
-            columns = [*map(as_utf8, carried), names.take(classes), *probabilities.T]
-            yield pa.record_batch(columns, schema=self.schema)
+        # Only now is torch imported, so that a file which does not fit is refused at once.
+        from gradwire.detector.classifier import classifying
+
+        names = pa.array(self._saved.classes)
+        with classifying(self._saved) as classify:
+            answers = in_parallel(lambda rows: (rows.carried, *classify(rows.features)), self._rows)
+            for carried, classes, probabilities in answers:
+                self._counts += np.bincount(classes, minlength=len(names))
+                columns = [*map(as_utf8, carried), names.take(classes), *probabilities.T]
+                yield pa.record_batch(columns, schema=self.schema)
 
     def as_frame(self) -> "pd.DataFrame":
         frame: pd.DataFrame = pa.Table.from_batches(list(self), self.schema).to_pandas()
@@ -68,19 +64,3 @@ class Answers:
         counts = zip(self._saved.classes, self._counts, strict=True)
         found = ", ".join(f"{count:,} {name}" for name, count in counts if count)
         return [*self._rows.notes(), f"Scored {self._counts.sum():,} rows: {found or 'none'}."]
-
-
-def _classifier(saved: SavedModel) -> Callable[[Floats], tuple[Integers, NDArray[Any]]]:
-    import torch  # only now, so that a file which does not fit is refused at once
-
-    from gradwire.detector.classifier import Classifier, load_layers
-    from gradwire_core.learning.learner import executable
-
-    model = Classifier(executable(load_layers(saved), saved.experiment, "cpu"))
-
-    @torch.inference_mode()
-    def classify(features: Floats) -> tuple[Integers, NDArray[Any]]:
-        classes, probabilities = model(torch.from_numpy(features))
-        return classes.numpy(), probabilities.numpy()
-
-    return classify

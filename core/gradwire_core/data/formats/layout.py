@@ -65,9 +65,12 @@ def find_layout(head: bytes, headers: Headers) -> Layout:
     first, body = rows[start], [row.cells for row in rows[start + 1 :]]
     lines = head.splitlines(keepends=True)
     if _is_data(first.cells, body, headers):
-        # The first rows may be as empty as a title.
-        first = next(row for row in rows if row is first or any(map(_is_number, row.cells)))
         body = [row.cells for row in rows]
+        # The first rows may be as empty as a title.
+        sparse = (
+            r for r in rows[:start] if len(r.cells) == width and any(map(_is_number, r.cells))
+        )
+        first = next(sparse, first)
         header, has_units = _names_for(first.cells, headers), False
         lines_before = first.first_line - 1
     else:

@@ -65,13 +65,16 @@ def _source(name: str, opener: Opener, headers: Headers) -> Source:
     with reading(name, FAULTS):
         with opener() as stream:
             head = stream.read(HEAD_BYTES)
-        start = as_text(head[:100]).lstrip()
-        suffixes = PurePath(name.lower()).suffixes
-        is_parquet = suffixes[-1:] == [".parquet"]
-        if is_parquet or {".jsonl", ".ndjson"}.intersection(suffixes[-2:]) or re.match(r'(\[\s*)?\{\s*"', start):
-            from gradwire_core.data.formats import typed  # Text need not wait for its imports.
+        start, suffixes = as_text(head[:100]).lstrip(), PurePath(name.lower()).suffixes
+        # Delimited text need not wait for the imports of the typed formats.
+        if suffixes[-1:] == [".parquet"]:
+            from gradwire_core.data.formats.typed import ParquetSource
 
-            return (typed.ParquetSource if is_parquet else typed.JsonLinesSource)(name, opener)
+            return ParquetSource(name, opener)
+        if re.match(r'(\[\s*)?\{\s*"', start) or {".jsonl", ".ndjson"} & {*suffixes[-2:]}:
+            from gradwire_core.data.formats.typed import JsonLinesSource
+
+            return JsonLinesSource(name, opener, head)
         if start.startswith("#separator"):
             return ZeekSource(name, opener, head)
         return TextSource(name, opener, find_layout(head, headers))

@@ -1,6 +1,7 @@
 """Formats whose cells have types: Parquet, JSON lines, and pandas frames."""
 
 import json
+import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from gradwire_core.data.blocks import BLOCK_CELLS, in_parallel
 from gradwire_core.data.formats.batch import Batch
 from gradwire_core.data.formats.layout import as_text
 from gradwire_core.data.formats.source import BLOCK_BYTES, Opener, Source
-from gradwire_core.data.names import column_names
+from gradwire_core.data.names import check_width, column_names
 from gradwire_core.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ class TypedSource(Source):
         self.nested = {name for name in self.columns if self._stored[name] in lists}
 
     @abstractmethod
-    def _tables(self) -> Iterator[pa.Table]: ...
+    def _tables(self, needed: list[str]) -> Iterator[pa.Table]:
+        """The rows in order, with at least those of the needed columns that they have."""
 
     def batches(self, features: list[str], verbatim: list[str]) -> Iterator[Batch]:
         if nested := self.nested.intersection([*features, *verbatim]):
@@ -50,7 +52,8 @@ class TypedSource(Source):
             typed = [_numbers_or_text(cells[name]) for name in features]
             return Batch.of(typed, [cells[name] for name in verbatim])
 
-        return in_parallel(convert, filter(len, self._tables()))
+        needed = list(dict.fromkeys(self._stored[name] for name in (*features, *verbatim)))
+        return in_parallel(convert, filter(len, self._tables(needed)))
 
     @property
     def _batch_rows(self) -> int:
@@ -65,7 +68,7 @@ class FrameSource(TypedSource):
         self._table = pa.table(list(map(pa.array, columns)), names)
         super().__init__(name, [self._table.schema])
 
-    def _tables(self) -> Iterator[pa.Table]:
+    def _tables(self, needed: list[str]) -> Iterator[pa.Table]:
         step = self._batch_rows
         return (self._table.slice(start, step) for start in range(0, len(self._table), step))
 
@@ -76,19 +79,23 @@ class ParquetSource(TypedSource):
             super().__init__(name, [pa.parquet.read_schema(stream)])
         self._opener = opener
 
-    def _tables(self) -> Iterator[pa.Table]:
+    def _tables(self, needed: list[str]) -> Iterator[pa.Table]:
         with self._opener() as stream:
             file = pa.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 16)
-            yield from map(pa.table, file.iter_batches(self._batch_rows))
+            yield from map(pa.table, file.iter_batches(self._batch_rows, columns=needed))
 
 
 class JsonLinesSource(TypedSource):
-    def __init__(self, name: str, opener: Opener) -> None:
+    def __init__(self, name: str, opener: Opener, head: bytes) -> None:
+        if head.lstrip().startswith(b"["):
+            raise InputError("it holds one JSON array: write one record on each line")
+        # Before Arrow makes a whole column of every key.
+        check_width(len(set(re.findall(rb'[{,] ?"([^"]*)":', head))))
         self._opener = opener
         # A record may leave out any field, so only the whole file shows its columns.
-        super().__init__(name, [table.schema for table in self._tables()])
+        super().__init__(name, [table.schema for table in self._tables([])])
 
-    def _tables(self) -> Iterator[pa.Table]:
+    def _tables(self, needed: list[str]) -> Iterator[pa.Table]:
         with self._opener() as stream:
             blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(), b"")
             yield from in_parallel(_parse_json, filter(bytes.strip, blocks))
