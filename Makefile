@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench proto settings compose
+.PHONY: demo test soak bench proto settings compose
 
 demo: .venv/gradwire  ## compare the six frameworks on synthetic flows
 	$(BIN)/gradwire compare
@@ -11,7 +11,10 @@ test: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup
+
+soak: .venv/dev  ## a quarter of an hour of faults and silence
+	$(BIN)/pytest -m soak --numprocesses 3
 
 bench: .venv/bench  ## about half an hour; PARTS="versus_flower scaling" runs only those
 	$(BIN)/python benchmarks/run_all.py $(PARTS)

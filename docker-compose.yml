@@ -7,6 +7,7 @@
 #   GRADWIRE_DATA        a file or folder, anywhere on this machine
 #   GRADWIRE_SETTINGS    any others, such as "rounds=20 nodes=4"
 #   GRADWIRE_EDGE        an IP address of this machine, at which edge machines join as the nodes
+#   GRADWIRE_RESUME      a run to continue, such as runs/splitfed-20270102-093000
 
 x-read-only: &read-only {type: bind, read_only: true, bind: {create_host_path: false}}
 
@@ -32,14 +33,14 @@ x-node: &node
   # When edge machines take the nodes' places, these containers run `true` and end.
   entrypoint: >-
     ${GRADWIRE_EDGE:+true} gradwire join orchestrator:7070
-    --token-file /keys/token --metrics 0.0.0.0:9470 --wait 60
+    --token-file /keys/token --metrics 0.0.0.0:9470 --wait 60 --supervise
   volumes: ["node-token:/keys:ro"]
 
 x-server: &server
   <<: *participant
   entrypoint: >-
     gradwire join orchestrator:7070
-    --token-file /keys/token --metrics 0.0.0.0:9470 --wait 60
+    --token-file /keys/token --metrics 0.0.0.0:9470 --wait 60 --supervise
   volumes: ["server-token:/keys:ro"]
 
 services:
@@ -59,6 +60,7 @@ services:
       - GRADWIRE_DATA
       - GRADWIRE_SETTINGS
       - GRADWIRE_EDGE
+      - GRADWIRE_RESUME
     ports: ["${GRADWIRE_EDGE:-127.0.0.1}:7070:7070"]
     # Not /metrics, which would count as a scrape. It answers once the data has been read.
     healthcheck: {test: [CMD, python, -Sc, *probe, /targets], interval: 5s, start_period: 1h}

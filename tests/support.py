@@ -1,10 +1,14 @@
 """Shared by the tests that start real runs."""
 
+import csv
+import re
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 
+import numpy as np
+import pandas as pd
 import psutil
 from safetensors.torch import load_file
 
@@ -12,6 +16,8 @@ import gradwire
 
 GRADWIRE = [sys.executable, "-m", "gradwire"]
 SMALL = {"nodes": 4, "rounds": 3, "data.rows": 400, "train.batch_size": 32}
+TINY = SMALL | {"model.name": "beamforming-mlp"}
+NETWORKED = ["federated", "split", "splitfed", "gossip", "decentralized-splitfed"]
 
 
 def words(settings):
@@ -65,7 +71,7 @@ def participant(folder, name):
     """Each line of a participant's log names its process."""
     log = folder / "logs" / f"{name}.log"
     text = wait_until(lambda: log.exists() and "]" in log.read_text() and log.read_text())
-    return psutil.Process(int(text.split("[")[1].split("]")[0]))
+    return psutil.Process(int(re.findall(r"\[(\d+)\] ", text)[-1]))
 
 
 def is_gone(process):
@@ -87,3 +93,22 @@ def assert_same_weights(actual, expected):
     assert actual.keys() == expected.keys()
     for name, weight in expected.items():
         assert (actual[name] - weight).norm() <= 5e-5 * weight.norm(), name
+
+
+def site_file(path, classes, rows=200, **extra):
+    stream = np.random.default_rng(len(path.name) + rows)
+    kind = stream.integers(len(classes), size=rows)
+    frame = pd.DataFrame({"bytes": stream.normal(kind), "rate": stream.normal(size=rows)} | extra)
+    frame.assign(label=np.array(classes)[kind]).to_csv(path, index=False)
+    return path
+
+
+def events(folder):
+    """(round, participant, event) of each line so far."""
+    path = folder / "events.csv"
+    rows = csv.DictReader(path.read_text().splitlines() if path.exists() else [])
+    return [(int(row["round"]), row["participant"], row["event"]) for row in rows]
+
+
+def times(folder, name, event):
+    return sum(noted[1:] == (name, event) for noted in events(folder))

@@ -8,10 +8,15 @@ from pydantic import (
     model_validator,
 )
 
-from gradwire_core.frameworks import FRAMEWORKS, Framework, Training, node_name
+from gradwire_core.frameworks import FRAMEWORKS, SERVERS, Framework, Training, node_name
 from gradwire_core.schema.base import OneOf, Settings
 from gradwire_core.schema.data import DataSettings
-from gradwire_core.schema.faults import DropoutSettings
+from gradwire_core.schema.faults import (
+    CheckpointSettings,
+    DropoutSettings,
+    LivenessSettings,
+    ScriptedFault,
+)
 from gradwire_core.schema.learning import (
     AggregationSettings,
     EvaluationSettings,
@@ -21,6 +26,7 @@ from gradwire_core.schema.learning import (
 )
 from gradwire_core.schema.machine import DeviceSettings, LimitSettings, ThreadSettings
 from gradwire_core.schema.model import ModelSettings
+from gradwire_core.schema.network import NetworkSettings
 
 MAX_NODES = 1024
 MAX_ROUNDS = 100_000
@@ -40,6 +46,12 @@ class Experiment(Settings):
     topology: TopologySettings = TopologySettings()
     gossip: GossipSettings = GossipSettings()
     dropout: DropoutSettings = DropoutSettings()
+    faults: tuple[ScriptedFault, ...] = Field(
+        (), description="Scripted faults, such as `[{who: node-1, round: 3, mode: hang}]`."
+    )
+    liveness: LivenessSettings = LivenessSettings()
+    checkpoints: CheckpointSettings = CheckpointSettings()
+    network: NetworkSettings = NetworkSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     device: DeviceSettings = DeviceSettings()
     threads: ThreadSettings = ThreadSettings()
@@ -59,6 +71,25 @@ class Experiment(Settings):
         for name, limit in self.limits:
             if isinstance(limit, tuple) and len(limit) != self.nodes:
                 raise ValueError(f"limits.{name} lists {len(limit)} values for {self.nodes} nodes")
+        for name in self.network.nodes.keys() - map(node_name, range(self.nodes)):
+            raise ValueError(f"network.nodes: there is no {name} among {self.nodes} nodes")
+        if self.quorum > (nodes_in := self.node_count - self.nodes_out):
+            raise ValueError(f"liveness.quorum={self.quorum}: only {nodes_in} nodes are in a round")
+        return self
+
+    @model_validator(mode="after")
+    def _faults_can_happen(self) -> Self:
+        struck = set()
+        for fault in self.faults:
+            if fault.who not in (*SERVERS, *map(node_name, range(self.nodes))):
+                raise ValueError(
+                    f"faults: {fault.who} is not {', '.join(SERVERS)} or one of {self.nodes} nodes"
+                )
+            if fault.round > self.rounds:
+                raise ValueError(f"faults: there is no round {fault.round} among {self.rounds}")
+            if (fault.who, fault.round) in struck:
+                raise ValueError(f"faults: {fault.who} is struck twice in round {fault.round}")
+            struck.add((fault.who, fault.round))
         return self
 
     @property
@@ -73,6 +104,30 @@ class Experiment(Settings):
     def nodes_out(self) -> int:
         # In decimal, because 0.29 * 100 is 28.999... in binary.
         return int(Decimal(str(self.dropout.rate)) * self.node_count)
+
+    @property
+    def quorum(self) -> int:
+        return 1 if self.parts.pooled else self.liveness.quorum
+
+    @property
+    def scripted_faults(self) -> list[ScriptedFault]:
+        """One script serves all frameworks: a server that is not there cannot be struck."""
+        participants = set(self.participants)
+        return [fault for fault in self.faults if fault.who in participants]
+
+    def needed_in(self, number: int) -> list[str]:
+        """Without these a round cannot be played. The last one ends with averaging."""
+        if self.parts.pooled:
+            return self.participants
+        is_last = number == self.rounds
+        return [name for name in self.parts.servers if is_last or name == self.parts.vital_server]
+
+    def fault_modes(self, participant: str) -> set[str]:
+        """What may be done to it."""
+        modes: set[str] = {fault.mode for fault in self.faults if fault.who == participant}
+        if self.nodes_out and participant not in SERVERS:
+            modes.add(self.dropout.mode)
+        return modes - {"skip"}
 
     @property
     def participants(self) -> list[str]:

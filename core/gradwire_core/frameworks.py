@@ -54,6 +54,11 @@ class Framework:
         needed = {AGGREGATOR: self.agreement is Agreement.SERVER, BACKEND: self.is_split}
         return [name for name, is_needed in needed.items() if is_needed]
 
+    @property
+    def vital_server(self) -> str | None:
+        """The one without which nothing is learnt. Split nodes can train without averaging."""
+        return self.servers[-1] if self.servers else None
+
 
 FRAMEWORKS = {
     "centralized": Framework(Training.WHOLE, Agreement.NONE, pooled=True),

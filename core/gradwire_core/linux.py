@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import socket
 import struct
 import sys
@@ -15,6 +16,7 @@ AVAILABLE = sys.platform == "linux" and os.environ.get("GRADWIRE_PORTABLE") != "
 _TCP_INFO = struct.Struct("=B119xQQ72xQ")  # state, bytes_acked, bytes_received, bytes_retrans
 _TCP_ESTABLISHED = 1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_PR_SET_PDEATHSIG = 1
 
 
 class TcpInfo(NamedTuple):
@@ -60,3 +62,9 @@ def allow_many_sockets() -> None:
 
         _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def die_with_parent() -> None:
+    """Even while frozen."""
+    if AVAILABLE:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 Tensors = dict[str, torch.Tensor]
@@ -29,3 +30,12 @@ def bytes_of(tensor: torch.Tensor) -> memoryview:
     if not tensor.numel():
         return memoryview(bytearray())
     return tensor.contiguous().as_strided([tensor.numel()], [1]).view(torch.uint8).numpy().data
+
+
+def as_tensor(content: bytes) -> torch.Tensor:
+    return torch.from_numpy(np.frombuffer(bytearray(content), np.uint8))
+
+
+def are_finite(tensors: Tensors) -> bool:
+    """By their sums, which is many times faster. What overflows a sum is no use either."""
+    return all(math.isfinite(tensor.sum()) for tensor in tensors.values())

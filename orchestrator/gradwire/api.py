@@ -1,17 +1,21 @@
 """The verbs that train one run."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gradwire.control.keys import Keys
 from gradwire.launch.edge import EdgeLauncher
 from gradwire.launch.launcher import Placement, open_launcher
 from gradwire.results import folders
 from gradwire.results.reading import Run
+from gradwire.resuming import Earlier, layers_to_resume
 from gradwire.settings.layers import Layers
 from gradwire.settings.relevance import notes_on_idle_settings
 from gradwire.staging import Argument, Location, conclude, staged
 from gradwire_core.addresses import Address
 from gradwire_core.data.prepare import prepare
+from gradwire_core.experiment import Experiment
 
 if TYPE_CHECKING:
     from gradwire.conductor import Participants
@@ -22,6 +26,7 @@ DEFAULT_LISTEN = "0.0.0.0:7070"
 def run(
     *arguments: Argument,
     out: Location | None = None,
+    resume: bool = False,
     on: str = "local",
     image: str | None = None,
     advertise: str | None = None,
@@ -36,14 +41,16 @@ def run(
 
         gradwire.run("nids", "data.path=Combined.csv", framework="gossip", train={"lr": 0.002})
 
+    With `resume`, the run in `out` continues from its last checkpoint.
+
     Raises InputError before anything starts, or RunError after recording what was done.
     """
-    layers = Layers.parse([*arguments, settings])
+    layers = _layers([*arguments, settings], out, resume)
     experiment = layers.experiment()
-    folders.check_free(out)
+    _check_folder(out, experiment, resume)
     launcher = open_launcher(Placement(on, image, advertise))
     with staged(launcher, [experiment], metrics, quiet) as (stage, [job]):
-        folder = folders.claim(out, experiment.framework, folders.EXPERIMENT)
+        folder = folders.claim(out, experiment.framework, folders.EXPERIMENT, resume)
         stage.display.announce([job], notes_on_idle_settings(layers, [experiment]), folder)
         stage.conduct(experiment, job, folder)
     return conclude([Run(folder)], folder, stage.display)[0]
@@ -52,6 +59,7 @@ def run(
 def serve(
     *arguments: Argument,
     out: Location | None = None,
+    resume: bool = False,
     listen: str = DEFAULT_LISTEN,
     advertise: str | None = None,
     keys: Location | None = None,
@@ -61,12 +69,13 @@ def serve(
     **settings: Any,
 ) -> Run:
     """As `run`, but wait for the nodes to `join`. With no `data.path`, they may bring their own."""
-    layers = Layers.parse([*arguments, settings])
+    layers = _layers([*arguments, settings], out, resume)
     asks_for_data = layers.asks_for_data()
     experiment = (layers.without_data() if asks_for_data else layers).experiment()
     bind = Address.parse(listen, "--listen")
-    folders.check_free(out)
-    launcher = EdgeLauncher(bind, advertise, Path(keys) if keys else None, servers)
+    _check_folder(out, experiment, resume)
+    stashed = Keys.stashed_for(Path(out)) if resume and out else None
+    launcher = EdgeLauncher(bind, advertise, Path(keys) if keys else stashed, servers)
     with staged(launcher, [experiment] if experiment.data.path else [], metrics, quiet) as (
         stage,
         jobs,
@@ -82,10 +91,22 @@ def serve(
             return job
 
         check_without_rows(experiment)
-        folder = folders.claim(out, experiment.framework, folders.EXPERIMENT)
+        folder = folders.claim(out, experiment.framework, folders.EXPERIMENT, resume)
         stage.display.announce(jobs, notes_on_idle_settings(layers, [experiment]), folder)
-        if jobs:
-            stage.conduct(experiment, jobs[0], folder)
-        else:
-            stage.conduct(experiment, job_for, folder, own_files=asks_for_data or None)
+        with nullcontext() if keys else launcher.venue.keys.stashed(folder):
+            if jobs:
+                stage.conduct(experiment, jobs[0], folder)
+            else:
+                stage.conduct(experiment, job_for, folder, own_files=asks_for_data or None)
     return conclude([Run(folder)], folder, stage.display)[0]
+
+
+def _layers(arguments: list[Argument], out: Location | None, resume: bool) -> Layers:
+    return layers_to_resume(arguments, out) if resume else Layers.parse(arguments)
+
+
+def _check_folder(out: Location | None, experiment: Experiment, resume: bool) -> None:
+    if resume and out and Path(out, folders.EXPERIMENT).exists():
+        Earlier.left_in(Path(out)).check_settings(experiment)
+    else:
+        folders.check_free(out)

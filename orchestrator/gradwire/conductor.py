@@ -1,28 +1,33 @@
 """One run, from launching its participants to its summary."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from grpc import StatusCode
 
-from gradwire.control import orders
-from gradwire.control.coordinator import Coordinator
-from gradwire.control.lobby import Applicant
+from gradwire.company import Company
+from gradwire.control.coordinator import COMPLETED, SUSPENDED, Coordinator
+from gradwire.control.lobby import Applicant, Seat
 from gradwire.display import Display
-from gradwire.evaluation import Evaluator, check_finite
+from gradwire.evaluation import Evaluator
 from gradwire.job import Job, Sites
 from gradwire.launch.launcher import Launcher
 from gradwire.monitor import Monitor
 from gradwire.results import folders
-from gradwire.results.recorder import Recorder, RoundOutcome
+from gradwire.results.checkpoints import Checkpoints, Commit
+from gradwire.results.events import Events
+from gradwire.results.recorder import Recorder, RoundOutcome, write_settings
+from gradwire.results.tables import Row
+from gradwire.resuming import Earlier
+from gradwire.rounds import Rounds
+from gradwire.saving import Saver
 from gradwire_core import linux
 from gradwire_core.errors import RunError
 from gradwire_core.experiment import Experiment
-from gradwire_core.learning.schedule import RoundPlan, plan_rounds
 
 Participants = Mapping[str, Applicant]
 
@@ -42,26 +47,48 @@ class Stage:
         folder: Path,
         own_files: bool | None = False,
     ) -> None:
-        """Once all have joined, the folder says how the run ended, and no RunError is raised."""
-        error: str | None = "the run was called off"
+        """Continues whatever an earlier run has left in the folder, unless that has completed.
+
+        Once all have joined, the folder says how the run ended, and no RunError is raised.
+        """
+        with folders.locked(folder), folders.released_unless_used(folder) as logs:
+            earlier = Earlier.left_in(folder)
+            earlier.check_settings(experiment)
+            if isinstance(job, Job):
+                earlier.check_data(job)
+                if not earlier.experiment:
+                    write_settings(job, folder)
+            if not earlier.has_completed(experiment):
+                self._stage(experiment, job, earlier, logs, own_files)
+
+    def _stage(
+        self,
+        experiment: Experiment,
+        job: Job | Callable[[Participants], Job],
+        earlier: Earlier,
+        logs: Path,
+        own_files: bool | None,
+    ) -> None:
         self.monitor.begin(experiment)
         linux.allow_many_sockets()
-        with folders.released_unless_used(folder) as logs:
-            coordinator = Coordinator(experiment, self.launcher, own_files)
+        seats = {place: Seat(*seat) for place, seat in (earlier.commit or Commit()).seats.items()}
+        coordinator = Coordinator(experiment, self.launcher, own_files, seats)
+        ending = (StatusCode.ABORTED, "the run was called off")
+        try:
+            self.launcher.start(experiment, coordinator.address, logs)
+            is_open = self.launcher.venue.is_open
+            participants = coordinator.gather(self.display.lobby if is_open else lambda *_: None)
+            if not isinstance(job, Job):
+                earlier.check_data(job := job(participants))
+            ending = SUSPENDED
+            error = _Run(self, job, participants, coordinator, earlier).play()
+            ending = (StatusCode.ABORTED, error) if error else COMPLETED
+            self.monitor.linger(self.display.say)
+        finally:
             try:
-                self.launcher.start(experiment, coordinator.address, logs)
-                is_open = self.launcher.venue.is_open
-                participants = coordinator.gather(
-                    self.display.lobby if is_open else lambda *_: None
-                )
-                job = job if isinstance(job, Job) else job(participants)
-                error = _Run(self, job, participants, coordinator, folder).play()
-                self.monitor.linger(self.display.say)
+                coordinator.dismiss(ending)
             finally:
-                try:
-                    coordinator.dismiss(error)
-                finally:
-                    self.launcher.stop()
+                self.launcher.stop()
 
 
 class _Run:
@@ -71,12 +98,20 @@ class _Run:
         job: Job,
         participants: Participants,
         coordinator: Coordinator,
-        folder: Path,
+        earlier: Earlier,
     ) -> None:
-        self._stage, self._job, self._participants = stage, job, participants
-        self._coordinator = coordinator
-        self._evaluator = Evaluator(job, coordinator)
-        self._recorder = Recorder(job, folder, participants)
+        self._stage, self._job, self._coordinator = stage, job, coordinator
+        self._origin = origin = earlier.commit or Commit(data_sha256=job.description.sha256)
+        self._recorder = recorder = Recorder(job, earlier.folder, participants, origin)
+        self._events = events = Events(recorder.events, recorder.seconds, self._tell)
+        self._checkpoints = checkpoints = Checkpoints(earlier.folder, origin)
+        checkpoints.commit(seats=coordinator.lobby.seats)
+        self._company = company = Company(
+            job, coordinator, stage.launcher, checkpoints, events, stage.monitor.find
+        )
+        self._evaluator = evaluator = Evaluator(job, company.ask)
+        self._rounds = Rounds(job, company, coordinator, evaluator, events, stage.monitor.relayed)
+        self._saver = Saver(job, company, checkpoints, self._rounds.planner, evaluator)
 
     def play(self) -> str | None:
         """Returns the cause of a failure."""
@@ -84,67 +119,62 @@ class _Run:
         try:
             with (
                 _torch_threads(experiment.threads.evaluation),
-                self._stage.display.rounds(experiment),
+                self._stage.display.rounds(experiment, self._origin.round),
             ):
-                self._assemble()
+                self._events.round = self._origin.round + 1
+                if self._origin.round:
+                    self._events.add(
+                        "", "resumed", f"from the checkpoint of round {self._origin.round}"
+                    )
+                self._company.assemble()
                 with ThreadPoolExecutor(1) as scorer:
                     self._train(scorer)
+                if isinstance(self._job.rows, Sites):
+                    self._rounds.muster_for_test()
                 test = self._evaluator.test()
             status = "completed"
         except RunError as failure:
             error = str(failure)
+        except OSError as failure:  # the nodes may as well wait: it can be resumed
+            error = f"{failure}. Once that is mended, --resume continues the run"
+            with suppress(OSError):
+                self._checkpoints.sweep()
+            raise OSError(error) from None
         except BaseException as other:
             is_interrupt = isinstance(other, KeyboardInterrupt)
             status, error = ("interrupted", None) if is_interrupt else ("failed", repr(other))
             raise
         finally:
-            control_bytes = self._coordinator.control_bytes()
-            summary = self._recorder.finish(
-                status, error, self._evaluator.kept, test, control_bytes
-            )
-            self._stage.monitor.scored("test", summary)
+            self._coordinator.on_lost = lambda *_: None
+            totals = {
+                "control_bytes": self._control_bytes() if linux.AVAILABLE else None,
+                "checkpoints": self._saver.count,
+                "checkpoint_seconds": self._saver.seconds,
+            }
+            with suppress(*[OSError] * bool(error)):  # the first failure is the one to tell
+                summary = self._recorder.finish(status, error, self._evaluator.kept, test, totals)
+                self._stage.monitor.scored("test", summary)
         return error
-
-    def _assemble(self) -> None:
-        ask, venue = self._coordinator.ask, self._stage.launcher.venue
-        ask(orders.welcome(self._job, self._participants, venue))
-        ready = ask(orders.start(self._job))
-        ask(orders.roster(ready, self._participants, venue))
-        self._stage.monitor.find(self._participants)
 
     def _train(self, scorer: ThreadPoolExecutor) -> None:
         """Each round is scored while the next one trains, unless its score may end the run."""
         evaluator = self._evaluator
         scoring: Future[None] = scorer.submit(lambda: None)
-        for plan in plan_rounds(self._job.experiment):
-            outcome = self._play_round(plan)
+        for number in range(self._origin.round + 1, self._job.experiment.rounds + 1):
+            outcome = self._rounds.play(number)
             scoring.result()
-            may_stop = outcome.layers and evaluator.is_out_of_patience(plan.number)
+            may_stop = outcome.layers and evaluator.is_out_of_patience(number)
             if may_stop or isinstance(self._job.rows, Sites):  # sites score their own rows
                 self._record(outcome)
+                if may_stop and evaluator.is_out_of_patience(number):
+                    break
             else:
                 scoring = scorer.submit(self._record, outcome)
-            if may_stop and evaluator.is_out_of_patience(plan.number):
-                break
+            if self._saver.is_due(number, outcome.work):
+                commit = self._saver.collect(number)
+                scoring = scorer.submit(self._commit_after, scoring, commit)
+                self._checkpoints.pending = scoring
         scoring.result()
-
-    def _play_round(self, plan: RoundPlan) -> RoundOutcome:
-        started, relayed = time.perf_counter(), self._stage.monitor.relayed
-        played = self._coordinator.ask(orders.play(self._job, plan))
-        work = {name: answer.report.work for name, answer in played.items()}
-        for name, done in work.items():
-            check_finite(done.loss_sum, name, plan.number)
-        # Only now has everything arrived everywhere, so the counters are read in a second step.
-        holders = self._evaluator.holders(plan)
-        inspected = self._coordinator.ask(orders.inspect(self._job, played, holders, relayed))
-        relayed.update({name: inspected[name].report.metrics for name in relayed})
-        return RoundOutcome(
-            plan=plan,
-            seconds=time.perf_counter() - started,
-            work=work,
-            links={name: answer.report.links for name, answer in inspected.items()},
-            layers={name: inspected[name].tensors for name in holders},
-        )
 
     def _record(self, outcome: RoundOutcome) -> None:
         number, layers = outcome.plan.number, outcome.layers
@@ -152,6 +182,17 @@ class _Run:
         row = self._recorder.add_round(outcome, validation)
         self._stage.display.round_ended(row)
         self._stage.monitor.round_ended(row)
+
+    def _commit_after(self, recording: Future[None], commit: Callable[..., None]) -> None:
+        recording.result()
+        commit(seconds=self._recorder.seconds(), control_bytes=self._control_bytes())
+
+    def _control_bytes(self) -> int:
+        return self._origin.control_bytes + self._coordinator.control_bytes()
+
+    def _tell(self, event: Row) -> None:
+        self._stage.display.event(event)
+        self._stage.monitor.event(event)
 
 
 @contextmanager

@@ -41,7 +41,8 @@ class Display:
         self.say(f"{event}. Waiting for {', '.join(awaited[:8]) or 'nobody'}{others}")
 
     @contextmanager
-    def rounds(self, experiment: Experiment) -> Iterator[None]:
+    def rounds(self, experiment: Experiment, done: int) -> Iterator[None]:
+        self._done_before = done
         self._experiment, self._training_seconds = experiment, 0.0
         self._bar = Progress(
             TextColumn(experiment.framework),
@@ -52,7 +53,7 @@ class Display:
             refresh_per_second=4,
             disable=not self._console.is_terminal,
         )
-        self._task = self._bar.add_task("starting", total=experiment.rounds)
+        self._task = self._bar.add_task("starting", total=experiment.rounds, completed=done)
         self._latest_score = ""
         started = time.perf_counter()
         with self._bar:
@@ -62,7 +63,7 @@ class Display:
     def round_ended(self, row: Row) -> None:
         number, rounds = row["round"], self._experiment.rounds
         self._training_seconds += row["seconds"]
-        left = duration(self._training_seconds / number * (rounds - number))
+        left = duration(self._training_seconds / (number - self._done_before) * (rounds - number))
         score = ""
         if row["accuracy"] is not None:
             score = f"accuracy {ratio(row['accuracy'])}, F1 {ratio(row['macro_f1'])}, "
@@ -75,6 +76,11 @@ class Display:
                 f"{self._experiment.framework} round {number}/{rounds}: {row['active']} active, "
                 f"{score}{scaled(row['payload_bytes'], 'B')} sent, {left} left"
             )
+
+    def event(self, event: Row) -> None:
+        if event["event"] != "scheduled":
+            what = f"{event['participant']} {event['event']}".strip()
+            self.say(f"round {event['round']}: {what}: {event['cause']}")
 
     def conclude(self, runs: Sequence[Run], folder: Path) -> None:
         first, *others = headline.COLUMNS
@@ -112,7 +118,8 @@ def _describe_run(job: "Job") -> str:
     experiment = job.experiment
     nodes = f"{experiment.node_count} node{'s' * (experiment.node_count > 1)}"
     rounds = f"{experiment.rounds} round{'s' * (experiment.rounds > 1)}"
-    out = f", {experiment.nodes_out} out each round" if experiment.nodes_out else ""
+    how = "out" if experiment.dropout.mode == "skip" else f"struck by a {experiment.dropout.mode}"
+    out = f", {experiment.nodes_out} {how} each round" if experiment.nodes_out else ""
     traffic = f"{scaled(job.expected_payload, 'B')} of" if job.expected_payload else "no"
     at_most = "up to " if experiment.train.patience else ""
     return f"{experiment.framework}: {at_most}{rounds} on {nodes}{out}; expect {traffic} traffic"

@@ -1,13 +1,14 @@
 """Which models a framework has after a round, how they score, and which are kept."""
 
 import math
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
 from statistics import fmean
 
 from gradwire.control import orders
-from gradwire.control.coordinator import Coordinator
+from gradwire.control.conversation import Answer, Question
 from gradwire.job import Dealt, Job
 from gradwire_core.errors import RunError
 from gradwire_core.frameworks import (
@@ -20,7 +21,6 @@ from gradwire_core.frameworks import (
 )
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.metrics import Score
-from gradwire_core.learning.schedule import RoundPlan
 from gradwire_core.learning.scoring import Scorer
 from gradwire_core.seeds import random_stream
 from gradwire_core.tensors import Tensors
@@ -40,7 +40,7 @@ class Snapshot:
 
     @property
     def loss(self) -> float:
-        return fmean(score.loss for score in self.validation.values())
+        return fmean([score.loss for score in self.validation.values()] or [math.inf])
 
     @property
     def best(self) -> str:
@@ -52,23 +52,26 @@ class Snapshot:
 
 
 class Evaluator:
-    def __init__(self, job: Job, coordinator: Coordinator) -> None:
+    def __init__(
+        self, job: Job, ask: Callable[[Mapping[str, Question]], dict[str, Answer]]
+    ) -> None:
         self.kept: Snapshot | None = None
-        self._job, self._experiment, self._coordinator = job, job.experiment, coordinator
+        self._job, self._experiment, self._ask = job, job.experiment, ask
         self._scorer = Scorer(job.network, job.experiment)
 
-    def holders(self, plan: RoundPlan) -> list[str]:
-        """Whose layers are needed after this round."""
+    def holders(
+        self, number: int, present: Collection[str], trained: list[str], averaged: bool
+    ) -> list[str]:
+        """Whose layers are needed after this round. The lost have no part in its score."""
         experiment = self._experiment
-        every, is_last = experiment.evaluation.every, plan.number == experiment.rounds
-        if not is_last and (not every or plan.number % every):
+        every, is_last = experiment.evaluation.every, number == experiment.rounds
+        if not is_last and (not every or number % every):
             return []
         back = [BACKEND] if experiment.parts.is_split else []
         if experiment.parts.agreement is Agreement.SERVER:
-            return back + ([AGGREGATOR] if plan.averages else list(map(node_name, plan.active)))
-        nodes = random_stream(experiment.seed, "evaluation", plan.number).permutation(
-            experiment.node_count
-        )
+            return back + ([AGGREGATOR] if averaged else trained)
+        draw = random_stream(experiment.seed, "evaluation", number)
+        nodes = [n for n in draw.permutation(experiment.node_count) if node_name(n) in present]
         may_be_final = is_last or experiment.train.patience
         sampled = nodes if may_be_final else nodes[: experiment.evaluation.models]
         return back + list(map(node_name, sorted(sampled)))
@@ -78,10 +81,10 @@ class Evaluator:
         snapshot = Snapshot(number, self._assemble(layers))
         is_wanted = self._experiment.evaluation.every > 0
         if is_wanted or len(snapshot.models) > 1:  # to choose among several
-            snapshot.validation = {
-                name: pooled(self._assess(snapshot, name, "validation")) for name in snapshot.models
-            }
-        if not (self.kept and self._experiment.train.patience) or snapshot.loss < self.kept.loss:
+            by_site = self._assess_all(snapshot, "validation")
+            snapshot.validation = dict(zip(snapshot.models, map(pooled, by_site), strict=False))
+        rival = self.kept if self._experiment.train.patience else None
+        if not rival or snapshot.loss < rival.loss:
             self.kept = snapshot
         return list(snapshot.validation.values()) if is_wanted else []
 
@@ -91,8 +94,9 @@ class Evaluator:
 
     def test(self) -> list[BySite]:
         """A score for each final model."""
-        assert self.kept
-        return [self._assess(self.kept, name, "test") for name in self.kept.models]
+        if not (scores := self.kept and self._assess_all(self.kept, "test")):
+            raise RunError("every node was lost before the test")
+        return scores
 
     def _assemble(self, layers: dict[str, Tensors]) -> dict[str, Tensors]:
         fronts = {name: front for name, front in layers.items() if name != BACKEND}
@@ -104,6 +108,12 @@ class Evaluator:
             fronts = {GLOBAL: weighted_mean(list(fronts.values()), rows)}
         return {name: front | layers.get(BACKEND, {}) for name, front in fronts.items()}
 
+    def _assess_all(self, snapshot: Snapshot, part: str) -> list[BySite]:
+        """On the rows of the sites that scored every model. Empty if none did."""
+        each = [self._assess(snapshot, name, part) for name in snapshot.models]
+        sites = [site for site in each[0] if all(site in scores for scores in each)]
+        return [{site: scores[site] for site in sites} for scores in each if sites]
+
     def _assess(self, snapshot: Snapshot, name: str, part: str) -> BySite:
         """Held-out rows are scored where they lie."""
         rows, weights = self._job.rows, snapshot.models[name]
@@ -111,19 +121,18 @@ class Evaluator:
             held_out = rows.dataset.part(getattr(rows.dataset, part))
             scores = {COORDINATOR: self._scorer.score(weights, held_out)}
         else:
-            answers = self._coordinator.ask(orders.assess(self._job, weights, part))
+            answers = self._ask(orders.assess(self._job, weights, part))
             scores = {
                 site: Score(tensors["confusion"].numpy(), report.loss_sum)
                 for site, (report, tensors) in answers.items()
             }
-        check_finite(pooled(scores).loss, f"the {name} model", snapshot.round)
+        if scores and not math.isfinite(loss := pooled(scores).loss):
+            raise RunError(
+                f"the loss of the {name} model is {loss} in round {snapshot.round}: "
+                "try a lower train.lr"
+            )
         return scores
 
 
 def pooled(scores: BySite) -> Score:
     return reduce(add, scores.values())
-
-
-def check_finite(loss: float, subject: str, number: int) -> None:
-    if not math.isfinite(loss):
-        raise RunError(f"the loss of {subject} is {loss} in round {number}: try a lower train.lr")

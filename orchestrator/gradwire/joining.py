@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from gradwire.control.keys import NODE_TOKEN, Keys
+from gradwire.launch.restarting import is_supervised
 from gradwire_core.addresses import Address
 from gradwire_core.data.files import find_files
 from gradwire_core.errors import InputError
@@ -27,8 +28,9 @@ def join(
     metrics: str | None = None,
     allow_activations: bool = False,
     wait: float = Invitation.wait_seconds,
+    stay: bool = False,
 ) -> None:
-    """Take part in one run, and return when it has completed.
+    """Take part in one run, or with `stay` in one after another, and return at the end.
 
     It sets torch's threads and seed, and tunes the allocator, so give it a process of its own.
     """
@@ -44,6 +46,8 @@ def join(
         raise InputError(f"{address} names no host")
     if not re.fullmatch(r"[\w.-]*|[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,}", advertise):
         raise InputError(f"--advertise takes a host with no port, not {advertise}: see --listen")
+    if token_file and Path(token_file).exists() and not Path(token_file).is_file():
+        text, token_file = _read_once(Path(token_file)), None
     if data:
         find_files(Path(data))
     invitation = Invitation(
@@ -56,10 +60,20 @@ def join(
         data=Path(data) if data else None,
         allow_activations=allow_activations,
         wait_seconds=wait,
+        stays=stay,
+        is_supervised=is_supervised(),
     )
     from gradwire.launch import participant
 
     participant.join(invitation)
+
+
+def _read_once(pipe: Path) -> str:
+    """A file is read at every attempt to dial, but a pipe would be empty the second time."""
+    try:
+        return pipe.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"--token-file: {error}") from None
 
 
 def keys(folder: str | PathLike[str]) -> Path:

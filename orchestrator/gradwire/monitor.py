@@ -38,7 +38,7 @@ class Monitor:
 
     def __init__(self, address: Address | None) -> None:
         self.relayed: dict[str, bytes] = {}
-        self._metrics = RunMetrics(nodes=0)
+        self._metrics = RunMetrics([])
         self._labels: dict[str, str] = {}
         self._targets: dict[str, _Target] = {}
         self._scrapes = threading.Semaphore(0)
@@ -47,7 +47,7 @@ class Monitor:
 
     def begin(self, experiment: Experiment) -> None:
         self._targets, self.relayed = {}, {}
-        self._metrics = RunMetrics(experiment.node_count)
+        self._metrics = RunMetrics(experiment.participants)
         framework = experiment.framework
         self._labels = {"run": time.strftime(f"%Y%m%d-%H%M%S-{framework}"), "framework": framework}
 
@@ -56,14 +56,18 @@ class Monitor:
             return
         with ThreadPoolExecutor(32) as pool:
             reached = dict(zip(participants, pool.map(_reach, participants.values()), strict=True))
-        self.relayed = {name: b"" for name, target in reached.items() if not target}
-        self._targets = {
+        for name, target in reached.items():
+            self.relayed.pop(name, None) if target else self.relayed.setdefault(name, b"")
+        self._targets = self._targets | {
             name: reached.get(name) or _Target(None, f"/metrics/{self._labels['run']}/{name}")
             for name in (ORCHESTRATOR, *participants)
         }
 
     def round_ended(self, row: Row) -> None:
         self._metrics.round_ended(row)
+
+    def event(self, event: Row) -> None:
+        self._metrics.event(event)
 
     def scored(self, part: str, scores: Row) -> None:
         self._metrics.scored(part, scores)

@@ -3,14 +3,14 @@
 from prometheus_client import Counter, Gauge, Histogram, generate_latest
 
 from gradwire.results.tables import Row
-from gradwire_core.frameworks import node_name
+from gradwire_core.frameworks import SERVERS
 from gradwire_core.node.metrics import ROUND_BUCKETS, new_registry
 
 SCORES = {"loss": "loss", "accuracy": "accuracy_ratio", "macro_f1": "macro_f1_ratio"}
 
 
 class RunMetrics:
-    def __init__(self, nodes: int) -> None:
+    def __init__(self, participants: list[str]) -> None:
         self._registry = registry = new_registry()
         self._round = Gauge("gradwire_round", "The last round that has ended.", registry=registry)
         self._active = Gauge("gradwire_active_nodes", "Nodes in that round.", registry=registry)
@@ -27,8 +27,17 @@ class RunMetrics:
         self._dropouts = Counter(
             "gradwire_dropouts", "Rounds sat out.", ["node"], registry=registry
         )
-        for node in range(nodes):  # a counter that starts at zero shows its first step
-            self._dropouts.labels(node_name(node))
+        self._losses = Counter(
+            "gradwire_losses", "Times that it was lost.", ["participant"], registry=registry
+        )
+        for name in participants:  # a counter that starts at zero shows its first step
+            self._losses.labels(name)
+            if name not in SERVERS:
+                self._dropouts.labels(name)
+
+    def event(self, event: Row) -> None:
+        if event["event"] == "lost":
+            self._losses.labels(event["participant"]).inc()
 
     def round_ended(self, row: Row) -> None:
         self._round.set(row["round"])

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice
 
@@ -10,76 +11,88 @@ from gradwire_core.learning.gossip import GossipModel, Rumour
 from gradwire_core.learning.local import Rows, Tally
 from gradwire_core.learning.loss import mean_loss
 from gradwire_core.learning.tokens import TokenAccount
-from gradwire_core.node.role import Assignment
+from gradwire_core.node.role import Assignment, Progress
 from gradwire_core.seeds import random_stream
 from gradwire_core.tensors import Tensors
-from gradwire_peer.neighbourhood import UNSCHEDULED, Neighbourhood
+from gradwire_core.wire.inbox import UNSCHEDULED
+from gradwire_peer.neighbourhood import Neighbourhood
 from gradwire_proto.control_pb2 import Round
 from gradwire_proto.training_pb2 import Weights
 
 
 class GossipPeer:
-    def __init__(self, assignment: Assignment) -> None:
+    saved: tuple[str, ...] = ("_learner", "_model", "_account")
+
+    def __init__(self, assignment: Assignment, progress: Progress) -> None:
         self._seed, self._node = assignment.experiment.seed, node_index(assignment.name)
         self._settings = assignment.experiment.gossip
-        self._training = assignment.local_training()
+        self._deadline, self._progress = assignment.experiment.liveness.deadline, progress
+        self._training = assignment.local_training(progress)
+        self._learner = self._training.learner
         self._model = GossipModel(self.model(), self._settings)
         self._account = TokenAccount(self._settings)
+        self._inbox = assignment.endpoint.inbox
         self._neighbourhood = Neighbourhood(assignment, self._model.layout())
 
-    def play(self, order: Round) -> Tally:
-        self._training.begin_round(order.number)
+    def play(self, order: Round, tally: Tally) -> None:
+        self._training.begin_round(order.number, tally)
         self._stream = random_stream(self._seed, "peer", self._node, order.number)
         if self._settings.clock == "rounds":
-            self._play_exchanges(order)
+            self._play_exchanges(order, tally)
         else:
-            self._run_free(order.neighbours)
-        return self._training.tally
+            self._run_free(order.neighbours, tally)
 
     def model(self) -> Tensors:
-        return self._training.learner.state()
+        return self._learner.state()
 
-    def _play_exchanges(self, order: Round) -> None:
+    def _play_exchanges(self, order: Round, tally: Tally) -> None:
         """Each exchange is a merge, and then an equal part of the round's batches."""
-        batches = self._training.batches()
+        batches, started = self._training.batches(), time.monotonic()
         steps, longer_parts = divmod(self._training.steps_per_round, len(order.exchanges))
         for number, exchange in enumerate(order.exchanges):
-            self._send(exchange.send_before, order.number, number)
-            for sender in exchange.receive:
-                self._merge(*self._neighbourhood.take(order.number, number, sender))
+            self._send(exchange.send_before, order.serial, number)
+            # Waiting any longer for a straggler would make this peer late as well.
+            share = (number + 0.5) / len(order.exchanges)
+            until = self._deadline and started + share * self._deadline
+            for sender, copies in Counter(exchange.receive).items():
+                if pushed := self._neighbourhood.take(sender, number, tally, until):
+                    for _ in range(copies):
+                        self._merge(*pushed)
             self._train(islice(batches, steps + (number < longer_parts)))
+        self._progress.trained()
+        self._neighbourhood.flush(tally)
 
-    def _run_free(self, neighbours: Sequence[str]) -> None:
+    def _run_free(self, neighbours: Sequence[str], tally: Tally) -> None:
         """Send on a timer; merge and train on receipt. A round is only a window of time."""
-        settings, inbox = self._settings, self._neighbourhood.inbox
+        settings = self._settings
         batches = chain.from_iterable(self._training.batches() for _ in count())
         start = time.monotonic()
         end = start + settings.exchanges * settings.period
         tick = start + self._stream.random() * settings.period
         steps_owed = 0
-        while (now := time.monotonic()) < end:
+        while (now := time.monotonic()) < end and not self._inbox.closed.is_set():
             if now >= tick:
                 tick += settings.period
                 sends = self._account.sends_on_period(self._stream) if settings.tokens else 1
                 self._send_at_random(neighbours, sends)
-            while inbox.wait(UNSCHEDULED, timeout=0):
-                self._merge(*inbox.take(UNSCHEDULED))
+            until = now if steps_owed else min(tick, end)
+            while pushed := self._neighbourhood.take_first(tally, until):
+                self._merge(*pushed)
                 steps_owed = math.ceil(self._training.steps_per_round / settings.exchanges)
                 self._send_at_random(neighbours, self._account.sends_on_receipt(self._stream))
+                until = now
             if steps_owed:
                 self._train(islice(batches, 1))
                 steps_owed -= 1
-            else:
-                inbox.wait(UNSCHEDULED, timeout=min(tick, end) - time.monotonic())
 
     def _send_at_random(self, neighbours: Sequence[str], sends: int) -> None:
         if neighbours:
             self._send([neighbours[i] for i in self._stream.integers(len(neighbours), size=sends)])
 
-    def _send(self, receivers: Sequence[str], round_number: int = 0, exchange: int = 0) -> None:
+    def _send(self, receivers: Sequence[str], serial: int = UNSCHEDULED, exchange: int = 0) -> None:
         if receivers:
             tensors, age, seed = self._model.rumour(int(self._stream.integers(2**63)))
-            header = Weights(round=round_number, exchange=exchange, age=age, sample_seed=seed)
+            header = Weights(serial=serial, exchange=exchange, age=age, sample_seed=seed)
             self._neighbourhood.push(receivers, header, tensors)
 
     def _merge(self, header: Weights, tensors: Tensors) -> None:

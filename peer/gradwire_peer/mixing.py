@@ -3,7 +3,7 @@
 from gradwire_core.frameworks import node_index
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.local import Tally
-from gradwire_core.node.role import Assignment
+from gradwire_core.node.role import Assignment, Progress
 from gradwire_core.node.split import Trainer
 from gradwire_core.tensors import Tensors, layout_of
 from gradwire_peer.neighbourhood import Neighbourhood
@@ -12,30 +12,34 @@ from gradwire_proto.training_pb2 import Weights
 
 
 class MixingPeer:
-    def __init__(self, assignment: Assignment) -> None:
-        self._assignment = assignment
-        self._trainer = Trainer(assignment)
-        self._training = self._trainer.local
+    saved: tuple[str, ...] = ("_learner",)
+
+    def __init__(self, assignment: Assignment, progress: Progress) -> None:
+        self._name, self._progress = assignment.name, progress
+        self._trainer = Trainer(assignment, progress)
+        self._learner = self._trainer.local.learner
         self._neighbourhood = Neighbourhood(assignment, layout_of(self.model()))
 
-    def play(self, order: Round) -> Tally:
-        self._training.begin_round(order.number)
-        self._trainer.train_round(order.number)
+    def play(self, order: Round, tally: Tally) -> None:
+        self._trainer.local.begin_round(order.number, tally)
+        self._trainer.train_round(order.serial)
+        self._progress.trained()
         for number, exchange in enumerate(order.exchanges):
-            self._mix(Weights(round=order.number, exchange=number), exchange)
-        return self._training.tally
+            self._mix(Weights(serial=order.serial, exchange=number), exchange, tally)
+        self._neighbourhood.flush(tally)
 
     def model(self) -> Tensors:
-        return self._training.learner.state()
+        return self._learner.state()
 
-    def _mix(self, header: Weights, exchange: Exchange) -> None:
+    def _mix(self, header: Weights, exchange: Exchange, tally: Tally) -> None:
+        """The weight of a neighbour that is lost stays on the node."""
         self._neighbourhood.push(exchange.send_before, header, self.model())
-        models = {self._assignment.name: self.model()}
-        weights = {self._assignment.name: 1 - sum(exchange.weights)}
+        models, weights = {self._name: self.model()}, {}
         for sender, weight in zip(exchange.receive, exchange.weights, strict=True):
-            _, models[sender] = self._neighbourhood.take(header.round, header.exchange, sender)
-            weights[sender] = weight
+            if pushed := self._neighbourhood.take(sender, header.exchange, tally):
+                (_, models[sender]), weights[sender] = pushed, weight
+        weights[self._name] = 1 - sum(weights.values())
         names = sorted(models, key=node_index)
         mean = weighted_mean([models[name] for name in names], [weights[name] for name in names])
-        self._training.learner.load(mean)
+        self._learner.load(mean)
         self._neighbourhood.push(exchange.send_after, header, self.model())

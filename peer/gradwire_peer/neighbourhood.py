@@ -1,44 +1,119 @@
 """A peer's dealings with other peers: it pushes weights, and collects those pushed to it."""
 
+import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
+from gradwire_core.learning.local import Tally
 from gradwire_core.node.role import Assignment
-from gradwire_core.tensors import Layout, Tensors
-from gradwire_core.wire.frames import pack
-from gradwire_core.wire.inbox import Inbox
-from gradwire_core.wire.streams import Served
+from gradwire_core.tensors import Layout, Tensors, are_finite
+from gradwire_core.wire.frames import MalformedError
+from gradwire_core.wire.inbox import UNSCHEDULED
+from gradwire_core.wire.streams import LinkError, Served
 from gradwire_proto import training_pb2
 from gradwire_proto.training_pb2 import Receipt, Weights
 
 SERVICE = training_pb2.DESCRIPTOR.services_by_name["Peer"]
 
-UNSCHEDULED = "unscheduled"  # the key of weights that belong to no round
+Pushed = tuple[Weights, Tensors]
 
 
 class Neighbourhood:
     def __init__(self, assignment: Assignment, layout: Layout) -> None:
-        self.inbox: Inbox[tuple[Weights, Tensors]] = Inbox()
-        self._endpoint = assignment.endpoint
-        self._layout = layout
-        self._endpoint.listen(SERVICE, {"Push": self._pushed}, assignment.node_names)
+        self._endpoint, self._inbox = assignment.endpoint, assignment.endpoint.inbox
+        self._layout, self._names = layout, assignment.node_names
+        self._exchanges = assignment.experiment.gossip.exchanges
+        self._senders = ThreadPoolExecutor(len(self._names))
+        self._pushes: list[Future[None]] = []
+        self._latest_push: dict[str, Future[None]] = {}
+        self._traffic = _BusyClock()
+        self._endpoint.listen(SERVICE, {"Push": self._pushed}, self._names)
 
     def push(self, receivers: Sequence[str], header: Weights, tensors: Tensors) -> None:
-        """To all at once. Returns when all have them, after which the tensors may change."""
-        with ExitStack() as stack:
-            calls = [
-                stack.enter_context(self._endpoint.call(r, SERVICE, "Push")) for r in receivers
-            ]
-            for call in calls:
+        """In the background, so that a slow or lost receiver holds nobody up."""
+        copy = {name: tensor.clone() for name, tensor in tensors.items()} if receivers else {}
+        for receiver in receivers:
+            latest = self._latest_push.get(receiver)
+            if header.serial != UNSCHEDULED:
+                self._pushes.append(self._senders.submit(self._deliver, receiver, header, copy))
+            elif not latest or latest.done():  # or a slow link's queue would grow without end
+                self._latest_push[receiver] = self._senders.submit(
+                    self._deliver, receiver, header, copy
+                )
+
+    def flush(self, tally: Tally) -> None:
+        """Wait until this round's pushes have arrived, or have been given up."""
+        with self._blocked(tally):
+            while self._pushes:
+                self._pushes.pop().result()
+
+    def take(
+        self, sender: str, exchange: int, tally: Tally, until: float | None = None
+    ) -> Pushed | None:
+        with self._blocked(tally):
+            return _if_finite(self._inbox.take(sender, exchange, until), tally)
+
+    def take_first(self, tally: Tally, until: float) -> Pushed | None:
+        with self._blocked(tally):
+            return _if_finite(self._inbox.take_first(self._names, until), tally)
+
+    @contextmanager
+    def _blocked(self, tally: Tally) -> Iterator[None]:
+        """Of the time that a peer stands still, this much is transfer and the rest is waiting."""
+        before = self._traffic.seconds()
+        yield
+        tally.transfer_seconds += self._traffic.seconds() - before
+
+    def _deliver(self, receiver: str, header: Weights, tensors: Tensors) -> None:
+        def attempt() -> None:
+            with self._traffic.running(), self._endpoint.call(receiver, SERVICE, "Push") as call:
                 call.send(header, tensors)
-            for call in calls:
                 call.receive(Receipt)
 
-    def take(self, round_number: int, exchange: int, sender: str) -> tuple[Weights, Tensors]:
-        return self.inbox.take((round_number, exchange, sender))
+        # With no round to tell them apart, a model that was sent again could be merged twice.
+        is_scheduled = header.serial != UNSCHEDULED
+        with suppress(LinkError):
+            self._endpoint.persist(receiver, attempt) if is_scheduled else attempt()
 
     def _pushed(self, call: Served) -> Iterator[bytes]:
-        header, tensors = call.receive(Weights, lambda _: self._layout)
-        key = (header.round, header.exchange, call.other) if header.round else UNSCHEDULED
-        self.inbox.put(key, (header, tensors))
-        yield from pack(Receipt())
+        with self._traffic.running():
+            header, tensors = call.receive(Weights, lambda _: self._layout)
+        if header.exchange >= self._exchanges:
+            raise MalformedError(f"a round has no exchange {header.exchange}")
+        self._inbox.put(header.serial, call.other, (call.other, header, tensors), header.exchange)
+        yield from call.frames_of(Receipt())
+
+
+def _if_finite(pushed: tuple[str, Weights, Tensors] | None, tally: Tally) -> Pushed | None:
+    if not pushed:
+        return None
+    sender, header, tensors = pushed
+    if are_finite(tensors):
+        return header, tensors
+    tally.refused.append(sender)
+    return None
+
+
+class _BusyClock:
+    """It runs while at least one transfer does."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._transfers, self._seconds, self._read = 0, 0.0, 0.0
+
+    def seconds(self, change: int = 0) -> float:
+        with self._lock:
+            now = time.perf_counter()
+            self._seconds += now - self._read if self._transfers else 0
+            self._read, self._transfers = now, self._transfers + change
+            return self._seconds
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self.seconds(+1)
+        try:
+            yield
+        finally:
+            self.seconds(-1)

@@ -16,37 +16,41 @@ class Receipt(_message.Message):
     def __init__(self) -> None: ...
 
 class Weights(_message.Message):
-    __slots__ = ("round", "exchange", "age", "sample_seed", "tensors", "chunk")
-    ROUND_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("serial", "exchange", "age", "sample_seed", "tensors", "chunk")
+    SERIAL_FIELD_NUMBER: _ClassVar[int]
     EXCHANGE_FIELD_NUMBER: _ClassVar[int]
     AGE_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_SEED_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
-    round: int
+    serial: int
     exchange: int
     age: int
     sample_seed: int
     tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     chunk: bytes
-    def __init__(self, round: _Optional[int] = ..., exchange: _Optional[int] = ..., age: _Optional[int] = ..., sample_seed: _Optional[int] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, serial: _Optional[int] = ..., exchange: _Optional[int] = ..., age: _Optional[int] = ..., sample_seed: _Optional[int] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
 
 class Activations(_message.Message):
-    __slots__ = ("round", "rows", "tensors", "chunk")
-    ROUND_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("serial", "rows", "tensors", "chunk")
+    SERIAL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
-    round: int
+    serial: int
     rows: int
     tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     chunk: bytes
-    def __init__(self, round: _Optional[int] = ..., rows: _Optional[int] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, serial: _Optional[int] = ..., rows: _Optional[int] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
 
 class Gradients(_message.Message):
-    __slots__ = ("tensors", "chunk")
+    __slots__ = ("held_seconds", "compute_seconds", "tensors", "chunk")
+    HELD_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    COMPUTE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
+    held_seconds: float
+    compute_seconds: float
     tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     chunk: bytes
-    def __init__(self, tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, held_seconds: _Optional[float] = ..., compute_seconds: _Optional[float] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...

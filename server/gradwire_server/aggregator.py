@@ -6,10 +6,8 @@ from gradwire_core import catalog
 from gradwire_core.frameworks import node_name
 from gradwire_core.learning.fedavg import FedAvgServer, Update
 from gradwire_core.learning.local import Tally
-from gradwire_core.node.role import Assignment
-from gradwire_core.tensors import Tensors, layout_of
-from gradwire_core.wire.frames import pack
-from gradwire_core.wire.inbox import Inbox
+from gradwire_core.node.role import Assignment, Progress
+from gradwire_core.tensors import Tensors, are_finite, layout_of
 from gradwire_core.wire.streams import Served
 from gradwire_proto import training_pb2
 from gradwire_proto.control_pb2 import Round
@@ -19,33 +17,44 @@ SERVICE = training_pb2.DESCRIPTOR.services_by_name["Aggregator"]
 
 
 class Aggregator:
-    def __init__(self, assignment: Assignment) -> None:
+    saved: tuple[str, ...] = ("_server",)
+
+    def __init__(self, assignment: Assignment, progress: Progress) -> None:
         experiment = assignment.experiment
         algorithm = catalog.load(catalog.ALGORITHMS, experiment.aggregation.algorithm)
         self._server: FedAvgServer = algorithm.server(assignment.network.front, experiment)
         self._layout = layout_of(self._server.broadcast())
-        self._uploads: Inbox[Tensors] = Inbox()
+        self._uploads, self._progress = assignment.endpoint.inbox, progress
+        self._quorum = experiment.quorum
         handlers = {"Download": self._download, "Upload": self._upload}
         assignment.endpoint.listen(SERVICE, handlers, assignment.node_names)
 
-    def play(self, order: Round) -> Tally:
-        if order.average:
-            self._server.aggregate(
-                [
-                    Update(self._uploads.take((order.number, node_name(member.node))), member.rows)
-                    for member in sorted(order.members, key=lambda member: member.node)
-                ]
-            )
-        return Tally()
+    def play(self, order: Round, tally: Tally) -> None:
+        if not order.average:
+            return
+        updates = []
+        for member in sorted(order.members, key=lambda member: member.node):
+            tensors = self._uploads.take(node_name(member.node))
+            self._progress.stepped()
+            if tensors is None:
+                continue
+            if are_finite(tensors):
+                updates.append(Update(tensors, member.rows, member.node))
+            else:
+                tally.refused.append(node_name(member.node))
+        if len(updates) >= self._quorum:
+            self._server.aggregate(updates)
+            tally.merged = [node_name(update.node) for update in updates]
 
     def model(self) -> Tensors:
         return self._server.model
 
     def _download(self, call: Served) -> Iterator[bytes]:
         call.receive(Request)
-        yield from pack(Weights(), self._server.broadcast())
+        yield from call.frames_of(Weights(), self._server.broadcast())
 
     def _upload(self, call: Served) -> Iterator[bytes]:
         header, tensors = call.receive(Weights, lambda _: self._layout)
-        self._uploads.put((header.round, call.other), tensors)
-        yield from pack(Receipt())
+        if header.serial:
+            self._uploads.put(header.serial, call.other, tensors)
+        yield from call.frames_of(Receipt())

@@ -15,6 +15,8 @@ from gradwire_proto.control_pb2 import Member
 class SharedBackEnd:
     """Steps on every node's every batch."""
 
+    saved = ("_learner",)
+
     def __init__(self, layers: nn.Sequential, experiment: Experiment) -> None:
         self._learner = Learner(layers, experiment, experiment.device.backend)
 
@@ -31,6 +33,8 @@ class SharedBackEnd:
 class BackEndPerNode:
     """SplitFed's first variant (Thapa et al., 2022): averaged whenever the front ends are."""
 
+    saved = ("_learners", "_average")
+
     def __init__(self, layers: nn.Sequential, experiment: Experiment) -> None:
         self._learners = [
             Learner(deepcopy(layers), experiment, experiment.device.backend)
@@ -46,6 +50,9 @@ class BackEndPerNode:
         return learner
 
     def end_round(self, members: Sequence[Member], average: bool) -> None:
+        """`members` are those that saw their batches through."""
+        if not members:
+            return
         members = sorted(members, key=lambda member: member.node)
         models = [self._learners[member.node].state() for member in members]
         self._latest_mean = weighted_mean(models, [member.rows for member in members])

@@ -1,98 +1,129 @@
 """The split back-end server: finishes each batch's forward pass, and returns its gradient."""
 
-import threading
 import time
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from queue import SimpleQueue
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
 
-from gradwire_core.frameworks import Training, node_index
+from gradwire_core.frameworks import Training, node_name
 from gradwire_core.learning.learner import Learner
 from gradwire_core.learning.local import Tally, steps_per_round
 from gradwire_core.learning.loss import mean_loss
-from gradwire_core.node.role import Assignment
+from gradwire_core.node.role import Assignment, Progress
 from gradwire_core.node.split import SERVICE, batch_layout, batches_in_flight
 from gradwire_core.seeds import derive_seed
-from gradwire_core.tensors import Layout, Tensors
-from gradwire_core.wire.frames import MalformedError, pack
-from gradwire_core.wire.inbox import Inbox
-from gradwire_core.wire.streams import Served
+from gradwire_core.tensors import Layout, Tensors, are_finite
+from gradwire_core.wire.frames import MalformedError
+from gradwire_core.wire.streams import LinkError, Served
 from gradwire_proto.control_pb2 import Round
 from gradwire_proto.training_pb2 import Activations, Gradients
 from gradwire_server.back_ends import BackEndPerNode, SharedBackEnd
+from gradwire_server.usher import Usher
+
+Answers = SimpleQueue[tuple[Gradients, Tensors] | None]  # None ends the call
 
 
 class Batch(NamedTuple):
+    node: str
     tensors: Tensors
-    answers: SimpleQueue[Tensor]
+    arrived: float
+    answers: Answers
 
 
 class Backend:
-    def __init__(self, assignment: Assignment) -> None:
+    saved: tuple[str, ...] = ("_back_end",)
+
+    def __init__(self, assignment: Assignment, progress: Progress) -> None:
         self._experiment = experiment = assignment.experiment
         self._smashed_row = assignment.network.smashed_row()
         self._classes = assignment.network.classes
         kind = BackEndPerNode if experiment.has_backend_per_node else SharedBackEnd
         self._back_end = kind(assignment.network.back, experiment)
-        self._batches: Inbox[Batch] = Inbox()
-        self._in_flight = batches_in_flight(experiment, self._smashed_row)
-        self._invitations = [threading.Semaphore(0) for _ in assignment.node_names]
-        self._uninvited: Iterator[int] = iter([])
+        self._inbox, self._progress = assignment.endpoint.inbox, progress
+        capacity = batches_in_flight(experiment, self._smashed_row)
+        self._is_crowded, self._usher = bool(capacity), Usher(capacity or 0)
         assignment.endpoint.listen(SERVICE, {"Train": self._train}, assignment.node_names)
 
-    def play(self, order: Round) -> Tally:
+    def play(self, order: Round, tally: Tally) -> None:
         torch.manual_seed(derive_seed(self._experiment.seed, "back-end dropout", order.number))
-        learners = {member.node: self._back_end.learner_for(member) for member in order.members}
-        tally = Tally()
-        turns = self._turns(order)
-        if self._in_flight:
-            self._uninvited = iter(turns)
-            self._invite(self._in_flight)
-        for node in turns:
-            _step(learners[node], self._batches.take((order.number, node)), tally)
-        self._back_end.end_round(order.members, order.average)
-        return tally
+        members = {node_name(member.node): member for member in order.members}
+        learners = {node: self._back_end.learner_for(member) for node, member in members.items()}
+        due = {node: steps_per_round(m.rows, self._experiment.train) for node, m in members.items()}
+        for batch in self._batches(order.serial, due):
+            if are_finite({"activations": batch.tensors["activations"]}):
+                _step(learners[batch.node], batch, tally)
+                due[batch.node] -= 1
+            else:
+                tally.refused.append(batch.node)
+                self._inbox.give_up([batch.node])
+                batch.answers.put(None)
+            del batch  # or it would be held until the next has come
+            self._progress.stepped()
+        finished = [member for node, member in members.items() if not due[node]]
+        self._back_end.end_round(finished, order.average)
 
     def model(self) -> Tensors:
         return self._back_end.model()
 
-    def _turns(self, order: Round) -> list[int]:
-        """Whose batch each step takes. Others' batches arrive meanwhile, and wait."""
-        settings = self._experiment.train
-        turns = [[m.node] * steps_per_round(m.rows, settings) for m in order.members]
+    def _batches(self, serial: int, due: dict[str, int]) -> Iterator[Batch]:
+        """In seeded turns, while others' wait. With a deadline, nobody waits for a straggler."""
+        each = [[node] * steps for node, steps in due.items()]
         if self._experiment.parts.training is Training.FRONT_IN_TURN:
-            return list(chain(*turns))
-        return [node for node in chain(*zip_longest(*turns)) if node is not None]
+            turns = list(chain(*each))
+        elif not self._experiment.liveness.deadline:
+            turns = [node for node in chain(*zip_longest(*each)) if node]
+        else:
+            self._usher.begin(serial, None)
+            yield from iter(lambda: self._inbox.take_first(filter(due.get, due)), None)
+            return
+        self._usher.begin(serial, turns)
+        yield from filter(None, (self._batch_from(node, serial) for node in turns))
 
-    def _invite(self, count: int) -> None:
-        for node in islice(self._uninvited, count):
-            self._invitations[node].release()
+    def _batch_from(self, node: str, serial: int) -> Batch | None:
+        if not (batch := self._inbox.take(node)):
+            self._usher.release(serial, node, for_good=True)
+        return batch
 
     def _train(self, call: Served) -> Iterator[bytes]:
-        node = node_index(call.other)
-        answers: SimpleQueue[Tensor] = SimpleQueue()
-        while True:
-            if self._in_flight:
-                call.receive(Activations)
-                self._invitations[node].acquire()
-                yield from pack(Gradients())
-            header, tensors = call.receive(Activations, self._expected)
-            labels = tensors["labels"].numpy()
-            if not 0 <= labels.min() <= labels.max() < self._classes:
-                raise MalformedError("a label names no class")
-            self._batches.put((header.round, node), Batch(tensors, answers))
-            del header, tensors  # or they would be held until this node's next batch has come
-            yield from pack(Gradients(), {"gradients": answers.get()})
-            self._invite(1)
+        answers: Answers = SimpleQueue()
+        call.when_ended(lambda: answers.put(None))
+        serial = 0
+        try:
+            while True:
+                if self._is_crowded:
+                    serial = call.receive(Activations)[0].serial
+                    self._usher.ask(serial, call.other, lambda: answers.put((Gradients(), {})))
+                    yield from _next_answer(call, answers)
+                serial = self._accept(call, answers)
+                yield from _next_answer(call, answers)
+                self._usher.release(serial, call.other)
+        finally:  # a node has one call a round: if that breaks, the steps so far stand
+            self._inbox.give_up([call.other], serial)
+            self._usher.release(serial, call.other, for_good=True)
+
+    def _accept(self, call: Served, answers: Answers) -> int:
+        header, tensors = call.receive(Activations, self._expected)
+        labels = tensors["labels"].numpy()
+        if not 0 <= labels.min() <= labels.max() < self._classes:
+            raise MalformedError("a label names no class")
+        batch = Batch(call.other, tensors, time.perf_counter(), answers)
+        if not (header.serial and self._inbox.put(header.serial, call.other, batch)):
+            raise LinkError(f"a batch of {call.other} came after its round")
+        return header.serial
 
     def _expected(self, header: Activations) -> Layout:
         if not 0 < header.rows <= self._experiment.train.batch_size:
             raise MalformedError(f"a batch cannot have {header.rows} rows")
         return batch_layout(self._smashed_row, header.rows)
+
+
+def _next_answer(call: Served, answers: Answers) -> Iterator[bytes]:
+    if not (answer := answers.get()):
+        raise LinkError(f"{call.other} is out of this round")
+    return call.frames_of(*answer)
 
 
 def _step(learner: Learner, batch: Batch, tally: Tally) -> None:
@@ -102,6 +133,8 @@ def _step(learner: Learner, batch: Batch, tally: Tally) -> None:
     loss = mean_loss(learner.forward(activations), labels)
     torch.autograd.backward(loss)
     assert activations.grad is not None
-    batch.answers.put(activations.grad)  # it travels while the optimiser steps
+    now = time.perf_counter()
+    header = Gradients(held_seconds=now - batch.arrived, compute_seconds=now - started)
+    batch.answers.put((header, {"gradients": activations.grad}))  # it travels during the step
     learner.optimizer.step()
     tally.add(loss, len(labels), started)

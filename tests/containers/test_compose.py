@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import gradwire
-from support import SMALL, started, wait_until, words
+from support import SMALL, TINY, events, started, times, wait_until, words
 
 pytestmark = pytest.mark.timeout(1800)  # the first build downloads torch
 
@@ -116,3 +116,17 @@ def test_an_export_runs_outside_the_checkout(project, compose, docker, image, tm
     node = compose("ps", "--all", "--quiet", "node-0").strip()
     applied = docker("inspect", "--format={{.HostConfig.NanoCpus}} {{.HostConfig.Memory}}", node)
     assert applied == f"750000000 {1 << 30}"
+
+
+def test_a_testbed_survives_faults_and_is_resumed(clone, compose):
+    faults = "faults=[{who:\\ aggregator,round:\\ 1}] dropout.mode=kill dropout.rate=0.5"
+    settings = f"{' '.join(words(TINY | {'nodes': 2}))} {faults} checkpoints.every=1"
+    compose("up", "--detach", settings=settings)
+    run = finish(compose, clone, settings=settings)
+    assert list(run.rounds.active) == [1, 1, 1]
+    assert times(run.folder, "aggregator", "returned") == 1
+
+    longer = {"settings": "rounds=4", "resume": run.folder.relative_to(clone)}
+    compose("up", "--detach", **longer)
+    assert list(finish(compose, clone, **longer).rounds["round"]) == [1, 2, 3, 4]
+    assert (3, "", "resumed") in events(run.folder)

@@ -7,7 +7,17 @@ import signal
 import pytest
 
 import gradwire
-from support import SMALL, command, rounds_recorded, started, wait_until, words
+from support import (
+    NETWORKED,
+    SMALL,
+    TINY,
+    command,
+    rounds_recorded,
+    started,
+    times,
+    wait_until,
+    words,
+)
 
 pytestmark = pytest.mark.timeout(1800)  # the first build downloads torch
 
@@ -39,9 +49,11 @@ def test_gossip_on_a_random_graph_and_at_an_advertised_address(inventory, addres
     assert "joined a gossip run as node-4" in (contained.folder / "logs/node-4.log").read_text()
 
 
-def test_limits_apply_and_a_lost_container_fails_the_run(inventory, docker, image, tmp_path):
+def test_limits_apply_and_a_lost_container_is_started_again(inventory, docker, image, tmp_path):
     options = ["--on=docker", f"--image={image}", f"--out={tmp_path}"]
-    with started("run", *ENDLESS, "limits.cpus=[0.75,1]", "limits.memory=1GiB", *options) as run:
+    with started(
+        "run", *ENDLESS, "limits.cpus=[0.75,1]", "limits.memory=1GiB", *options, "--quiet"
+    ) as run:
         wait_until(lambda: rounds_recorded(tmp_path), seconds=300)
         containers = running(docker)
         hosts = {name: container["HostConfig"] for name, container in containers.items()}
@@ -56,10 +68,24 @@ def test_limits_apply_and_a_lost_container_fails_the_run(inventory, docker, imag
         assert listening.removeprefix("::ffff:") == described["IPAM"]["Config"][0]["Gateway"]
         assert described["Internal"]
         docker("kill", containers["node-1"]["Id"])
-        _, errors = run.communicate()
-    assert run.returncode == 1
-    assert "node-1" in errors
-    assert gradwire.Run(tmp_path).summary["status"] == "failed"
+        wait_until(lambda: times(tmp_path, "node-1", "returned"))
+        assert running(docker)["node-1"]["Id"] != containers["node-1"]["Id"]
+        docker("pause", containers["node-0"]["Id"])
+        wait_until(lambda: times(tmp_path, "node-0", "lost"))
+        docker("unpause", containers["node-0"]["Id"])
+        wait_until(lambda: times(tmp_path, "node-0", "returned"))
+        run.terminate()
+        run.wait()
+
+
+@pytest.mark.parametrize("framework", NETWORKED)
+def test_containers_are_killed_frozen_and_cut_off_on_schedule(inventory, image, train, framework):
+    modes = ["kill", "hang", "disconnect"]
+    faults = [{"who": n % 2, "round": n + 1, "mode": mode} for n, mode in enumerate(modes)]
+    settings = {"nodes": 3, "rounds": 4, "dropout.rate": 0, "liveness.timeout": 4}
+    run = train(TINY, settings, framework=framework, faults=faults, on="docker", image=image)
+    assert list(run.rounds.lost.fillna("")) == ["node-0", "node-1", "node-0", ""]
+    assert list(run.rounds.active) == [2, 2, 2, 3]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda ending: ending.name)

@@ -10,7 +10,7 @@ from gradwire_client.client import Client
 from gradwire_client.federation import SERVICE as AGGREGATOR
 from gradwire_core.addresses import Address
 from gradwire_core.node.invitation import Invitation
-from gradwire_core.node.life import participate
+from gradwire_core.node.participation import participate
 from gradwire_core.node.split import SERVICE as BACKEND
 from gradwire_core.wire.endpoint import Endpoint
 from gradwire_core.wire.streams import LinkError
@@ -29,8 +29,8 @@ def attempt(what, endpoint, message, tensors=None, server="aggregator"):
 
 
 class Careless(Client):
-    def __init__(self, assignment):
-        super().__init__(assignment)
+    def __init__(self, assignment, progress):
+        super().__init__(assignment, progress)
         self.endpoint = assignment.endpoint
 
     def changed(self, **credentials):
@@ -38,9 +38,9 @@ class Careless(Client):
         other.addresses = dict(self.endpoint.addresses)
         return other
 
-    def play(self, order):
+    def play(self, order, tally):
         if order.number == 1:
-            own, header = self.endpoint, Weights(round=1)
+            own, header = self.endpoint, Weights(serial=1)
             zeros = {name: torch.zeros_like(tensor) for name, tensor in self.model().items()}
             huge = {"name": next(iter(zeros)), "dtype": "float32", "shape": [25 * 10**9]}
             batch = {"activations": torch.zeros(1, 50), "labels": torch.tensor([99])}
@@ -50,10 +50,10 @@ class Careless(Client):
             attempt("no certificate", self.changed(certificate=b"", key=b""), header, zeros)
             attempt("wrong server", misdirected, header, zeros)
             attempt("wrong shape", own, header, {name: t[1:] for name, t in zeros.items()})
-            attempt("100 GB", own, Weights(round=1, tensors=[huge]))
-            attempt("long frame", own, Weights(round=1, chunk=bytes(3 << 20)))
-            attempt("no such class", own, Activations(round=1, rows=1), batch, "backend")
-        return super().play(order)
+            attempt("100 GB", own, Weights(serial=1, tensors=[huge]))
+            attempt("long frame", own, Weights(serial=1, chunk=bytes(3 << 20)))
+            attempt("no such class", own, Activations(serial=1, rows=1), batch, "backend")
+        super().play(order, tally)
 
 
 participate(

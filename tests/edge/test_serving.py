@@ -1,22 +1,12 @@
 import signal
 import socket
 
-import numpy as np
-import pandas as pd
 import pytest
 
 import gradwire
-from support import SMALL, command, read_until, rounds_recorded, wait_until, words
+from support import SMALL, command, read_until, site_file, words
 
 TINY = SMALL | {"nodes": 2, "model.name": "beamforming-mlp"}
-
-
-def site_file(path, classes, rows=200, **extra):
-    stream = np.random.default_rng(len(path.name) + rows)
-    kind = stream.integers(len(classes), size=rows)
-    frame = pd.DataFrame({"bytes": stream.normal(kind), "rate": stream.normal(size=rows)} | extra)
-    frame.assign(label=np.array(classes)[kind]).to_csv(path, index=False)
-    return path
 
 
 @pytest.mark.parametrize("framework", ["gossip", "decentralized-splitfed"])
@@ -72,7 +62,7 @@ def test_a_site_that_does_not_fit_is_refused_by_name_and_its_place_stays_open(
     assert "data.path needs a value" in command("run", run.folder / "experiment.yaml").stderr
 
 
-def test_a_node_may_leave_before_the_start_and_a_lost_one_ends_the_run_for_all(
+def test_a_node_may_leave_before_the_start_and_a_lost_ones_place_is_kept(
     serve, background, tmp_path
 ):
     server, line = serve(TINY | {"rounds": 50_000})
@@ -80,13 +70,16 @@ def test_a_node_may_leave_before_the_start_and_a_lost_one_ends_the_run_for_all(
     read_until(server, "node-0 at 127.0.0.1 joined")
     early.kill()
     assert "Waiting for" in read_until(server, "left")
-    lost, other = background(*line, "--name", "node-0"), background(*line)
-    wait_until(lambda: rounds_recorded(tmp_path / "served"))
+    lost, _ = background(*line, "--name", "roof"), background(*line, "--name", "cellar")
+    read_until(server, "round 1/")
     with pytest.raises(gradwire.InputError, match="all 2 places are taken"):
         gradwire.join(line[1], token=line[3])
     lost.kill()
-    assert (server.wait(60), other.wait(60)) == (1, 1)
-    assert "node-0 died" in server.stderr.read()
+    read_until(server, "node-1 lost")
+    with pytest.raises(gradwire.InputError, match="node-1 is kept for its holder"):
+        gradwire.join(line[1], token=line[3], name="attic")
+    background(*line, "--name", "roof")
+    read_until(server, "node-1 returned")
 
 
 def test_giving_up_the_wait_frees_the_folder(serve, tmp_path):

@@ -30,23 +30,6 @@ def running(tmp_path):
         wait_until(lambda: all(map(is_gone, family)), seconds=30)
 
 
-@pytest.mark.parametrize("victim", ["node-2", "backend", "aggregator"])
-def test_a_crash_ends_the_run_and_keeps_what_was_done(running, tmp_path, victim):
-    participant(tmp_path, victim).kill()
-    assert running.wait(60) == 1
-    run = gradwire.Run(tmp_path)
-    assert victim in running.stderr.read()
-    assert (run.summary["status"], run.summary["accuracy"]) == ("failed", None)
-    assert list(run.rounds["round"]) == list(range(1, run.summary["rounds"] + 1))
-    assert (tmp_path / "model.safetensors").exists()
-
-
-def test_a_frozen_node_ends_the_run(running, tmp_path):
-    participant(tmp_path, "node-1").suspend()
-    assert running.wait(90) == 1
-    assert "node-1 died or stopped answering" in running.stderr.read()
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_says_so(running, tmp_path, number):
     running.send_signal(number)
@@ -64,6 +47,7 @@ def test_nobody_outlives_a_killed_orchestrator_not_even_a_frozen_node(running, t
 
 def test_nobody_outlives_a_killed_orchestrator_and_supervisor(running, tmp_path):
     node = participant(tmp_path, "node-0")
+    node.suspend()
     node.parent().kill()
     running.kill()
     assert wait_until(lambda: is_gone(node))
@@ -98,7 +82,7 @@ def test_a_participant_that_dies_before_it_dials_ends_the_run(tmp_path):
 def test_divergence_is_a_failure_and_does_not_stop_a_comparison(tmp_path):
     wild = {"per_framework.federated.train": {"optimizer": "sgd", "lr": 1e30}, "rounds": 1}
     with pytest.raises(
-        gradwire.RunError, match=r"federated: the loss of node-\d is nan .* train.lr"
+        gradwire.RunError, match=r"federated: .* node-\d diverged to nan .* train.lr"
     ):
         gradwire.compare(SMALL, wild, out=tmp_path, quiet=True)
     statuses = gradwire.Comparison(tmp_path).results.set_index("framework").status

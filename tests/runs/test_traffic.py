@@ -7,9 +7,8 @@ from gradwire.results.traffic import Ledger
 from gradwire_core import linux
 from gradwire_proto.control_pb2 import Link
 from hosts import private_host
-from support import SMALL, bytes_sent, command, words
+from support import NETWORKED, SMALL, bytes_sent, command, words
 
-NETWORKED = ["federated", "split", "splitfed", "gossip", "decentralized-splitfed"]
 RING = {(f"node-{i}", f"node-{(i + 1) % 6}") for i in range(6)}
 
 
@@ -116,11 +115,13 @@ def test_bytes_agree_with_the_loopback_counter(tmp_path, framework):
 
 
 def test_the_sender_counts_where_the_receiver_cannot():
-    readings = {
-        "node-0": [Link(other="node-1", socket_acked=130, socket_received=20)],
-        "node-1": [Link(other="node-0", messages_received=1, payload_received=100)],
-    }
-    rows = Ledger(list(readings)).close_round(1, readings)
+    readings = [
+        ("node-0", Link(other="node-1", socket_acked=130, socket_received=20)),
+        ("node-1", Link(other="node-0", messages_received=1, payload_received=100)),
+    ]
+    ledger = Ledger(["node-0", "node-1"])
+    ledger.book(readings, counting=["node-0"], absent=[])
+    rows = ledger.rows(1)
     assert [(row["payload_bytes"], row["socket_bytes"]) for row in rows] == [(100, 130), (0, 20)]
 
 

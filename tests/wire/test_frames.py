@@ -23,10 +23,13 @@ def tensors(draw):
     return tensor[..., ::2] if shape and draw(st.booleans()) else tensor
 
 
-@given(st.dictionaries(st.text(max_size=5), tensors(), max_size=4))
-def test_any_tensors_arrive_unchanged(sent):
-    header, received = receive(pack(Weights(round=7), sent), layout_of(sent))
-    assert header.round == 7
+@given(
+    st.dictionaries(st.text(max_size=5), tensors(), max_size=4),
+    st.sampled_from([7, 200, CHUNK_BYTES]),
+)
+def test_any_tensors_arrive_unchanged(sent, chunk_bytes):
+    header, received = receive(pack(Weights(serial=7), sent, chunk_bytes), layout_of(sent))
+    assert header.serial == 7
     torch.testing.assert_close(received, sent, rtol=0, atol=0)
 
 

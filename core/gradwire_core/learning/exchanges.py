@@ -1,6 +1,5 @@
 """Which peer sends its model to which, in each exchange of a round."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 from gradwire_core.experiment import Experiment
@@ -54,10 +53,12 @@ MIXINGS = {"simultaneous": simultaneous_mixing, "sequential": sequential_mixing}
 class GossipDraws:
     """The rounds clock. Who sends never depends on a model, so the seed decides it beforehand."""
 
+    saved = ("_accounts", "_owed")
+
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
         self._accounts = [TokenAccount(experiment.gossip) for _ in range(experiment.nodes)]
-        self._owed: Counter[int] = Counter()  # sends paid for on receipt, due in the next exchange
+        self._owed = [0] * experiment.nodes  # sends paid for on receipt, due in the next exchange
 
     def draw(self, neighbours: Neighbours, round_number: int) -> list[Exchange]:
         self._stream = random_stream(self._experiment.seed, "gossip", round_number)
@@ -78,7 +79,8 @@ class GossipDraws:
     def _by_tokens(self, neighbours: Neighbours) -> list[tuple[int, int]]:
         pairs = []
         for node, near in neighbours.items():
-            sends = self._owed.pop(node, 0) + self._accounts[node].sends_on_period(self._stream)
+            sends = self._owed[node] + self._accounts[node].sends_on_period(self._stream)
+            self._owed[node] = 0
             pairs += [(node, self._any_of(near)) for _ in range(sends)]
         for _, receiver in pairs:
             self._owed[receiver] += self._accounts[receiver].sends_on_receipt(self._stream)

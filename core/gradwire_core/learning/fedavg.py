@@ -14,9 +14,12 @@ from gradwire_core.tensors import Layout, Tensors, layout_of
 class Update(NamedTuple):
     tensors: Tensors
     rows: int
+    node: int
 
 
 class FedAvgNode:
+    saved: tuple[str, ...] = ()  # the attributes that a checkpoint must hold
+
     def __init__(self, learner: Learner, experiment: Experiment) -> None:
         self.learner = learner
         self.experiment = experiment
@@ -33,6 +36,8 @@ class FedAvgNode:
 
 
 class FedAvgServer:
+    saved: tuple[str, ...] = ("model",)
+
     def __init__(self, layers: nn.Sequential, experiment: Experiment) -> None:
         self.model: Tensors = layers.state_dict()
         self.experiment = experiment

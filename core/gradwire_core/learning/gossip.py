@@ -19,6 +19,8 @@ class Rumour(NamedTuple):
 class GossipModel:
     """A node's model and its age: the rows seen by it, or by the oldest model merged into it."""
 
+    saved = ("age",)
+
     def __init__(self, state: Tensors, settings: GossipSettings) -> None:
         self.state = state
         self.age = 0

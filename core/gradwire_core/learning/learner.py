@@ -17,6 +17,8 @@ def executable(layers: nn.Sequential, experiment: Experiment, device: str) -> nn
 
 
 class Learner:
+    saved = ("_state", "optimizer")
+
     def __init__(self, layers: nn.Sequential, experiment: Experiment, device: str) -> None:
         self.layers = layers.to(device)
         self.device = device

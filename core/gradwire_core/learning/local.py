@@ -12,6 +12,7 @@ from torch import Tensor
 
 from gradwire_core.data.dataset import Part
 from gradwire_core.experiment import Experiment
+from gradwire_core.frameworks import node_name
 from gradwire_core.learning.learner import Learner
 from gradwire_core.schema.learning import TrainSettings
 from gradwire_core.seeds import derive_seed, random_stream
@@ -26,9 +27,16 @@ def steps_per_round(rows: int, settings: TrainSettings) -> int:
 
 @dataclass
 class Tally:
+    """What a participant has done in a round."""
+
     rows: int = 0
     loss_sum: float = 0.0
     step_seconds: list[float] = field(default_factory=list)
+    compute_seconds: float = 0.0  # a node's includes the back end's steps on its batches
+    transfer_seconds: float = 0.0
+    remote_seconds: float = 0.0  # of its steps, spent waiting for the back end's answers
+    merged: list[str] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
 
     def add(self, mean_loss: Tensor, rows: int, started: float) -> None:
         self.step_seconds.append(time.perf_counter() - started)
@@ -37,17 +45,26 @@ class Tally:
 
 
 class LocalTraining:
-    def __init__(self, learner: Learner, shard: Part, experiment: Experiment, node: int) -> None:
+    def __init__(
+        self,
+        learner: Learner,
+        shard: Part,
+        experiment: Experiment,
+        node: int,
+        after_step: Callable[[float], None] = lambda _: None,
+    ) -> None:
+        """`after_step` gets the seconds that a slower machine would have needed on top."""
         self.learner = learner
         self.steps_per_round = steps_per_round(len(shard.rows), experiment.train)
         self.tally = Tally()
         self.correct_gradients: Callable[[], None] = lambda: None
-        self._shard = shard
+        self._shard, self._after_step = shard, after_step
         self._experiment, self._node = experiment, node
+        self._slowdown = experiment.network.of(node_name(node)).slowdown or 1
 
-    def begin_round(self, number: int) -> None:
+    def begin_round(self, number: int, tally: Tally) -> None:
         torch.manual_seed(derive_seed(self._experiment.seed, "dropout layers", self._node, number))
-        self.tally = Tally()
+        self.tally = tally
         self._order = random_stream(self._experiment.seed, "batches", self._node, number)
 
     def batches(self) -> Iterator[Rows]:
@@ -59,13 +76,16 @@ class LocalTraining:
                 yield shuffled[start : start + settings.batch_size]
 
     def train(self, batches: Iterable[Rows], objective: Objective) -> None:
-        learner = self.learner
+        learner, tally = self.learner, self.tally
         for rows in batches:
-            started = time.perf_counter()
+            started, remote_before = time.perf_counter(), tally.remote_seconds
             features = torch.from_numpy(self._shard.features[rows]).to(learner.device)
             labels = torch.from_numpy(self._shard.labels[rows]).to(learner.device)
             loss = objective(learner.forward(features), labels)
             torch.autograd.backward(loss)
             self.correct_gradients()
             learner.optimizer.step()
-            self.tally.add(loss, len(rows), started)
+            tally.add(loss, len(rows), started)
+            own_seconds = tally.step_seconds[-1] - (tally.remote_seconds - remote_before)
+            tally.compute_seconds += own_seconds * self._slowdown
+            self._after_step(own_seconds * (self._slowdown - 1))

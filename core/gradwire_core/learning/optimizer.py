@@ -10,15 +10,18 @@ from gradwire_core.schema.learning import TrainSettings
 
 
 class Optimizer:
+    saved = ("_means", "_squares", "_steps")
+
     def __init__(self, parameters: Iterable[Tensor], settings: TrainSettings) -> None:
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
         self._settings = settings
         self.reset()
 
     def reset(self) -> None:
-        self._means = [torch.zeros_like(parameter) for parameter in self._parameters]
-        self._squares = [torch.zeros_like(parameter) for parameter in self._parameters]
-        self._steps = [torch.zeros((), device=parameter.device) for parameter in self._parameters]
+        adapted = self._parameters if self._settings.optimizer == "adam" else []
+        self._means = [torch.zeros_like(parameter) for parameter in adapted]
+        self._squares = [torch.zeros_like(parameter) for parameter in adapted]
+        self._steps = [torch.zeros((), device=parameter.device) for parameter in adapted]
 
     @torch.no_grad()
     def step(self) -> None:

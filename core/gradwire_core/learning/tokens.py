@@ -6,6 +6,8 @@ from gradwire_core.schema.learning import GossipSettings
 
 
 class TokenAccount:
+    saved = ("balance",)
+
     def __init__(self, settings: GossipSettings) -> None:
         self.balance = 0
         self._a, self._c = settings.token_threshold, settings.token_capacity

@@ -14,8 +14,13 @@ from gradwire_core.wire.endpoint import Endpoint
 from gradwire_core.wire.tokens import Token, pin_of
 
 RETRY_SECONDS = 0.5
+SILENT_SECONDS = 30  # until it counts as lost; a run's own timeout is not known yet
 
 log = logging.getLogger(__name__)
+
+
+class NoCoordinatorError(RunError):
+    """It did not come, or come back, in time."""
 
 
 def control_plane(invitation: Invitation) -> Endpoint:
@@ -24,7 +29,7 @@ def control_plane(invitation: Invitation) -> Endpoint:
         # No heartbeat from this end: Ctrl-Z on a local run must not end it.
         endpoint = Endpoint(Credentials("", token.secret))
     else:
-        endpoint = Endpoint(_recognise(invitation), heartbeat=True)
+        endpoint = Endpoint(_recognise(invitation), timeout=SILENT_SECONDS)
     endpoint.addresses[COORDINATOR] = invitation.coordinator
     return endpoint
 
@@ -40,7 +45,7 @@ def _recognise(invitation: Invitation) -> Credentials:
             token = token if isinstance(token, Token) else Token.parse(token.read_text("utf-8-sig"))
         except (OSError, UnicodeError) as error:
             if time.monotonic() > deadline:
-                raise RunError(f"gave up waiting for {address}: {error}") from None
+                raise NoCoordinatorError(f"gave up waiting for {address}: {error}") from None
             if complaint != (complaint := str(error)):
                 log.info("waiting for %s: %s", address, complaint)
             time.sleep(RETRY_SECONDS)

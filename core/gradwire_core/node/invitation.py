@@ -19,3 +19,5 @@ class Invitation:
     allow_activations: bool = False
     shares_disk: bool = False
     wait_seconds: float = 600
+    stays: bool = False  # for one run after another
+    is_supervised: bool = False  # something starts it again if it is killed

@@ -15,11 +15,14 @@ from gradwire_core.frameworks import BACKEND
 from gradwire_core.learning.learner import check_device
 from gradwire_core.models.network import Network
 from gradwire_core.node.invitation import Invitation
+from gradwire_core.node.metrics import Exporter
 from gradwire_core.node.role import Assignment
+from gradwire_core.schema.network import NetworkSettings
 from gradwire_core.tensors import Layout, Spec, Tensors, layout_of
 from gradwire_core.wire.credentials import Credentials
 from gradwire_core.wire.endpoint import Endpoint
-from gradwire_core.wire.streams import Call
+from gradwire_core.wire.shaping import Shaper
+from gradwire_core.wire.streams import Call, Line
 from gradwire_proto.control_pb2 import Order, Report, Welcome
 
 if TYPE_CHECKING:
@@ -33,7 +36,7 @@ ACTIVATIONS_DISCLOSE = (
 log = logging.getLogger(__name__)
 
 
-def take_assignment(coordinator: Call, invitation: Invitation) -> Assignment:
+def take_assignment(coordinator: Call, invitation: Invitation, exporter: Exporter) -> Assignment:
     site = _survey(coordinator, invitation.data) if invitation.data else None
     order, tensors = coordinator.receive(Order, _shard_layout)
     welcome, permit = order.welcome, order.welcome.permit
@@ -56,7 +59,9 @@ def take_assignment(coordinator: Call, invitation: Invitation) -> Assignment:
     layers.load_state_dict(initial)
     credentials = Credentials(name, permit.secret, permit.authority, permit.certificate, permit.key)
     nearby = ANY_LOOPBACK_PORT if invitation.coordinator.is_loopback else Address(EVERYWHERE, 0)
-    endpoint = Endpoint(credentials, invitation.listen or nearby)
+    shaper = Shaper(experiment, name) if experiment.network != NetworkSettings() else None
+    line = Line(exporter.follow(name, run=permit.secret), shaper)
+    endpoint = Endpoint(credentials, invitation.listen or nearby, experiment.liveness.timeout, line)
     return Assignment(name, experiment, network, endpoint, parts)
 
 

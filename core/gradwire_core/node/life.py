@@ -1,29 +1,34 @@
-"""A participant's life: join, obey, report."""
+"""One call to the coordinator: join, obey, report. Whoever is cut off begins a new life."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from importlib.metadata import version
+from queue import SimpleQueue
 
+import safetensors.torch
 import torch
 from grpc import StatusCode
 
+from gradwire_core import linux, stateful
 from gradwire_core.addresses import Address
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import BACKEND, COORDINATOR
 from gradwire_core.learning.scoring import Scorer
-from gradwire_core.node.dialling import control_plane
 from gradwire_core.node.invitation import Invitation
 from gradwire_core.node.joining import take_assignment
-from gradwire_core.node.metrics import Metrics
+from gradwire_core.node.metrics import Exporter
 from gradwire_core.node.role import Role
-from gradwire_core.tensors import Layout, Tensors, layout_of
-from gradwire_core.wire.streams import Call
+from gradwire_core.node.shift import Shift
+from gradwire_core.tensors import Layout, Spec, Tensors, as_tensor, bytes_of, layout_of
+from gradwire_core.wire.endpoint import Endpoint
+from gradwire_core.wire.streams import LinkError
 from gradwire_proto import control_pb2
-from gradwire_proto.control_pb2 import Hello, Order, Report, Round, Work
+from gradwire_proto.control_pb2 import Hello, Order, Report
 
 SERVICE = control_pb2.DESCRIPTOR.services_by_name["Coordinator"]
 VERSION = version("gradwire")
@@ -33,64 +38,98 @@ Casting = Callable[[str, Experiment], type[Role]]
 log = logging.getLogger(__name__)
 
 
-def participate(invitation: Invitation, cast: Casting) -> None:
-    """Serve one run. Returns or raises as soon as it ends, even in the middle of a step."""
-    life = _Life(invitation, cast)
-    control = control_plane(invitation)
-    coordinator = control.call(COORDINATOR, SERVICE, "Join")
-    threading.Thread(target=life.live, args=[coordinator], daemon=True).start()
-    code, details = coordinator.ending()
-    if isinstance(life.failure, InputError):
-        raise life.failure
-    if life.failure:
-        raise RunError(str(life.failure))
-    if code in (StatusCode.UNAUTHENTICATED, StatusCode.PERMISSION_DENIED):
-        raise InputError(f"the coordinator refused this participant: {details}")
-    if code is not StatusCode.OK:
-        raise RunError(
-            details if code is StatusCode.ABORTED else f"lost the coordinator: {details}"
-        )
-    log.info("the run completed" if life.took_part else f"this run needs no {invitation.name}")
+def state_layout(size: int) -> Layout:
+    return {"state": Spec(torch.uint8, (size,))}
 
 
-class _Life:
-    def __init__(self, invitation: Invitation, cast: Casting) -> None:
+class Life:
+    def __init__(
+        self,
+        invitation: Invitation,
+        cast: Casting,
+        exporter: Exporter,
+        control: Endpoint,
+        former_place: str,
+    ) -> None:
         self.failure: Exception | None = None
-        self.took_part = False
+        self.place = ""
         self._invitation, self._cast = invitation, cast
-        self._metrics = Metrics()
+        self._exporter, self._control = exporter, control
         self._hello = Hello(
             version=VERSION,
             name=invitation.name,
             has_data=bool(invitation.data),
             allows_activations=invitation.allow_activations,
             shares_disk=invitation.shares_disk,
-            metrics_port=self._metrics.serve(invitation.metrics) if invitation.metrics else 0,
+            metrics_port=exporter.port,
+            is_linux=linux.AVAILABLE,
+            is_supervised=invitation.is_supervised,
+            stays=invitation.stays,
+            place=former_place,
         )
+        self._orders: SimpleQueue[tuple[Order, Tensors] | None] = SimpleQueue()
+        self._worker = threading.Thread(target=self._work, daemon=True)
 
-    def live(self, coordinator: Call) -> None:
+    def live(self) -> tuple[StatusCode, str]:
+        """Returns how the call ended."""
+        with self._control.call(COORDINATOR, SERVICE, "Join") as self._coordinator:
+            self._worker.start()
+            return self._coordinator.ending()
+
+    def clear_away(self) -> None:
+        """Wait for the step in progress, and free the ports and threads."""
+        self._worker.join()
+        self._control.close()
+
+    def _work(self) -> None:
         try:
-            coordinator.send(Report(hello=self._hello))
-            self._assignment = assignment = take_assignment(coordinator, self._invitation)
-            self.took_part = True
-            flops = assignment.network.flops()[assignment.name == BACKEND]
-            self._metrics.follow(assignment.name, assignment.endpoint.meter, flops)
-            self._role = self._cast(assignment.name, assignment.experiment)(assignment)
-            coordinator.send(Report(address=self._public(assignment.endpoint.address)))
-            while True:
-                coordinator.send(*self._obey(*coordinator.receive(Order, self._expected)))
+            with ExitStack() as resources:
+                self._begin(resources)
+                for order, tensors in iter(self._orders.get, None):
+                    self._coordinator.send(*self._obey(order, tensors))
+                    del order, tensors
         except Exception as error:
-            if not coordinator.is_active():
+            if not self._coordinator.is_active():
                 return
             self.failure = error
             if isinstance(error, InputError):  # it may quote the operator's file, so it stays here
-                coordinator.send(Report(failure="its operator has been told of a bad input"))
+                self._coordinator.send(Report(failure="its operator has been told of a bad input"))
             else:
                 log.exception("giving up")
-                coordinator.send(Report(failure=f"{type(error).__name__}: {error}"))
+                self._coordinator.send(Report(failure=f"{type(error).__name__}: {error}"))
+
+    def _begin(self, resources: ExitStack) -> None:
+        self._coordinator.send(Report(hello=self._hello))
+        assignment = take_assignment(self._coordinator, self._invitation, self._exporter)
+        resources.callback(assignment.endpoint.close)
+        self._assignment, self.place = assignment, assignment.name
+        self._shift = Shift(assignment, self._control, self._coordinator)
+        self._role = self._cast(assignment.name, assignment.experiment)(assignment, self._shift)
+        self._flops_per_row = assignment.network.flops()[assignment.name == BACKEND]
+        threading.Thread(target=self._listen, daemon=True).start()
+        self._coordinator.send(Report(address=self._public(assignment.endpoint.address)))
+
+    def _listen(self) -> None:
+        """Notices must get through while the worker is busy, or waiting for someone lost."""
+        try:
+            with suppress(LinkError):
+                while True:
+                    self._sort(*self._coordinator.receive(Order, self._expected))
+        finally:
+            self._coordinator.cancel()
+            self._assignment.endpoint.give_up()
+            self._orders.put(None)
+
+    def _sort(self, order: Order, tensors: Tensors) -> None:
+        if order.HasField("notice"):
+            self._shift.heed(order.notice)
+            return
+        if order.HasField("round"):
+            self._assignment.endpoint.inbox.begin(order.round.serial)
+        self._orders.put((order, tensors))
 
     def _obey(self, order: Order, tensors: Tensors) -> tuple[Report, Tensors | None]:
-        endpoint = self._assignment.endpoint
+        endpoint, metrics = self._assignment.endpoint, self._exporter.metrics
         match order.WhichOneof("kind"):
             case "roster":
                 for name, text in order.roster.addresses.items():
@@ -98,30 +137,36 @@ class _Life:
                     endpoint.addresses[name] = Address.parse(text).or_at(host)
                 return Report(), None
             case "round":
-                return Report(work=self._play(order.round)), None
+                started = time.perf_counter()
+                tally, work = self._shift.play(self._role, order.round)
+                seconds = time.perf_counter() - started
+                metrics.round_ended(order.round.number, tally, self._flops_per_row, seconds)
+                return Report(work=work), None
             case "inspect":
-                metrics = self._metrics.text() if order.inspect.metrics else b""
+                page = metrics.text() if order.inspect.metrics else b""
                 model = self._role.model() if order.inspect.model else None
-                return Report(links=endpoint.meter.read(), metrics=metrics), model
+                return Report(links=endpoint.meter.read_new(), metrics=page), model
             case "assess":
                 score = self._scorer.score(tensors, self._assignment.parts[order.assess.part])
                 return Report(loss_sum=score.loss_sum), {"confusion": torch.tensor(score.confusion)}
+            case "save":
+                state = stateful.state_of(self._role)
+                file = safetensors.torch.save(state) if state else b""
+                return Report(state_bytes=len(file)), {"state": as_tensor(file)}
+            case "restore":
+                file = bytes(bytes_of(tensors["state"]))
+                stateful.restore(self._role, safetensors.torch.load(file))
+                return Report(), None
             case kind:
                 raise RunError(f"a {kind} order came out of turn")
-
-    def _play(self, order: Round) -> Work:
-        started, cpu_before = time.perf_counter(), time.process_time()
-        tally = self._role.play(order)
-        cpu_seconds = time.process_time() - cpu_before
-        self._metrics.round_ended(order.number, tally, time.perf_counter() - started)
-        log.info("round %d: %d rows", order.number, tally.rows)
-        return Work(rows=tally.rows, loss_sum=tally.loss_sum, cpu_seconds=cpu_seconds)
 
     @cached_property
     def _scorer(self) -> Scorer:
         return Scorer(self._assignment.network, self._assignment.experiment)
 
     def _expected(self, order: Order) -> Layout:
+        if order.HasField("restore"):
+            return state_layout(order.restore.state_bytes)
         whole = self._assignment.network.whole
         return layout_of(whole.state_dict()) if order.HasField("assess") else {}
 

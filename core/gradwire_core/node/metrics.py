@@ -17,6 +17,7 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
+from gradwire_core import linux
 from gradwire_core.addresses import Address
 from gradwire_core.learning.local import Tally
 from gradwire_core.node.pages import Page, PageServer
@@ -40,12 +41,32 @@ def own_path(page: bytes, name: str) -> str | None:
     return found[1].decode() if found else None
 
 
+class Exporter:
+    """The process's page. Its totals outlast a broken connection, and start anew with each run."""
+
+    def __init__(self, address: Address | None) -> None:
+        self.metrics = Metrics()
+        self._following = ("", "")
+        self.port = PageServer(address, self._page).address.port if address else 0
+
+    def follow(self, name: str, run: str) -> Meter:
+        if self._following != (name, run):
+            self._following, self.metrics = (name, run), Metrics()
+            self.metrics.identify(name)
+        self.metrics.meter.read_new()  # the other ends have accounted for an earlier life's
+        return self.metrics.meter
+
+    def _page(self, path: str, _host: str) -> Page | None:
+        metrics = self.metrics
+        return Page(metrics.text()) if path in ("/metrics", metrics.path) else None
+
+
 class Metrics:
     def __init__(self) -> None:
+        self.meter = Meter()
         self._registry = registry = new_registry()
-        self._flops_per_row = 0
         # A later run's participant may get this address while Prometheus still has the old target.
-        self._path = f"/metrics/{secrets.token_hex(8)}"
+        self.path = f"/metrics/{secrets.token_hex(8)}"
         self._round = Gauge(
             "gradwire_participant_round", "The last round that it took part in.", registry=registry
         )
@@ -64,28 +85,21 @@ class Metrics:
             registry=registry,
         )
 
-    def serve(self, address: Address) -> int:
-        return PageServer(address, self._page).address.port
-
-    def follow(self, name: str, meter: Meter, flops_per_row: int) -> None:
-        self._flops_per_row = flops_per_row
+    def identify(self, name: str) -> None:
         identity = Info("gradwire_participant", "Who this is.", registry=self._registry)
-        identity.info({"name": name, "path": self._path})
-        self._registry.register(_Links(name, meter))
+        identity.info({"name": name, "path": self.path})
+        self._registry.register(_Links(name, self.meter))
 
-    def round_ended(self, number: int, tally: Tally, seconds: float) -> None:
+    def round_ended(self, number: int, tally: Tally, flops_per_row: int, seconds: float) -> None:
         self._round.set(number)
         self._rows.inc(tally.rows)
-        self._flops.inc(tally.rows * self._flops_per_row)
+        self._flops.inc(tally.rows * flops_per_row)
         self._rounds.observe(seconds)
         for step in tally.step_seconds:
             self._steps.observe(step)
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
-
-    def _page(self, path: str, _host: str) -> Page | None:
-        return Page(self.text()) if path in ("/metrics", self._path) else None
 
 
 class _Links(Collector):
@@ -105,6 +119,6 @@ class _Links(Collector):
             ends = [link.other, self._name]
             payload.add_metric(ends, link.payload_received)
             messages.add_metric(ends, link.messages_received)
-            if link.HasField("socket_received"):
+            if linux.AVAILABLE:
                 socket.add_metric(ends, link.socket_received)
         yield from (socket, payload, messages)

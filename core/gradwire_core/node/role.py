@@ -26,17 +26,33 @@ class Assignment:
     def node_names(self) -> list[str]:
         return [node_name(index) for index in range(self.experiment.node_count)]
 
-    def local_training(self) -> LocalTraining:
+    def local_training(self, progress: "Progress") -> LocalTraining:
         learner = Learner(self.network.front, self.experiment, self.experiment.device.nodes)
-        return LocalTraining(learner, self.parts["train"], self.experiment, node_index(self.name))
+        shard, node = self.parts["train"], node_index(self.name)
+        return LocalTraining(learner, shard, self.experiment, node, progress.trained_a_step)
+
+
+class Progress(Protocol):
+    """How a role tells where it is in a round."""
+
+    def stepped(self) -> None:
+        """A server has done a piece of its work."""
+
+    def trained_a_step(self, rest_seconds: float) -> None:
+        """Raises LinkError if the round has closed."""
+
+    def trained(self) -> None:
+        """A peer has only its exchanges left."""
 
 
 class Role(Protocol):
-    def __init__(self, assignment: Assignment) -> None:
+    saved: tuple[str, ...]  # the attributes that a checkpoint must hold
+
+    def __init__(self, assignment: Assignment, progress: Progress) -> None:
         """Get ready, and start listening if others will call."""
 
-    def play(self, order: Round) -> Tally:
-        """Do this participant's part of a round."""
+    def play(self, order: Round, tally: Tally) -> None:
+        """Do this participant's part of a round. A LinkError means that it could not."""
 
     def model(self) -> Tensors:
         """The layers that it holds, for the coordinator to score."""

@@ -15,9 +15,11 @@ class OneOf:
         self.names = names
 
     def __get_pydantic_core_schema__(self, source: type, handler: GetCoreSchemaHandler) -> Any:
-        return handler.generate_schema(Annotated[str, AfterValidator(self._check)])
+        return handler.generate_schema(Annotated[source, AfterValidator(self._check)])
 
-    def _check(self, name: str) -> str:
+    def _check(self, name: str | None) -> str | None:
+        if name is None:
+            return None
         name = name.lower()
         if name in self.names:
             return name

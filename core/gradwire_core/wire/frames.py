@@ -28,7 +28,9 @@ def no_tensors(message: Message) -> Layout:
     return {}
 
 
-def pack(message: Message, tensors: Tensors | None = None) -> Iterator[bytes]:
+def pack(
+    message: Message, tensors: Tensors | None = None, chunk_bytes: int = CHUNK_BYTES
+) -> Iterator[bytes]:
     """Frames are cut as they are asked for, so the tensors must not change until the last one."""
     header: Any = type(message)()
     header.CopyFrom(message)
@@ -38,7 +40,7 @@ def pack(message: Message, tensors: Tensors | None = None) -> Iterator[bytes]:
         header.tensors.add(name=name, dtype=_name(tensor.dtype), shape=tensor.shape, order=order)
         elements = tensor.detach().permute(order) if order else tensor.detach()
         memory.append(bytes_of(elements.cpu()))
-    return _frames(header.SerializeToString(), memory)
+    return _frames(header.SerializeToString(), memory, chunk_bytes)
 
 
 def unpack(
@@ -60,13 +62,14 @@ def unpack(
 
     remaining = size_in_bytes(layout)
     chunk = memoryview(getattr(message, "chunk", b""))
-    while len(chunk) == min(remaining, CHUNK_BYTES):
+    chunk_bytes = max(len(chunk), 1)
+    while len(chunk) == min(remaining, chunk_bytes):
         remaining -= len(chunk)
         for piece in _take(memory, len(chunk)):
             piece[:], chunk = chunk[: len(piece)], chunk[len(piece) :]
         if not remaining:
             return message, tensors
-        frame, prefix = next(rest, b""), _chunk_prefix(min(remaining, CHUNK_BYTES))
+        frame, prefix = next(rest, b""), _chunk_prefix(min(remaining, chunk_bytes))
         if not frame.startswith(prefix):
             break
         chunk = memoryview(frame)[len(prefix) :]
@@ -77,12 +80,12 @@ def payload_bytes(tensors: Tensors) -> int:
     return size_in_bytes(layout_of(tensors))
 
 
-def _frames(header: bytes, memory: deque[memoryview]) -> Iterator[bytes]:
+def _frames(header: bytes, memory: deque[memoryview], chunk_bytes: int) -> Iterator[bytes]:
     remaining = sum(map(len, memory))
     if not remaining:
         yield header
     while remaining:
-        size = min(remaining, CHUNK_BYTES)
+        size = min(remaining, chunk_bytes)
         yield b"".join([header, _chunk_prefix(size), *_take(memory, size)])
         header, remaining = b"", remaining - size
 

@@ -3,6 +3,7 @@
 import socket
 import threading
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -31,6 +32,8 @@ class Meter:
         self._lock = threading.Lock()
         self._settled: dict[str, Link] = defaultdict(Link)  # payload, and sockets that have closed
         self._sockets: dict[Address, _Watched] = {}  # by the remote end's address
+        self._reporting = threading.Lock()
+        self._reported: dict[str, Link] = {}
 
     def watch(self, other: str, address: Address) -> None:
         """Count the connection whose remote end is `address` towards the link with `other`."""
@@ -53,8 +56,15 @@ class Meter:
             self._settled[other].messages_received += 1
             self._settled[other].payload_received += payload_bytes
 
-    def read(self) -> list[Link]:
+    def count_sent(self, other: str, payload_bytes: int) -> None:
         with self._lock:
+            self._settled[other].messages_sent += 1
+            self._settled[other].payload_sent += payload_bytes
+
+    def read(self) -> list[Link]:
+        """Totals, which only grow."""
+        with self._lock:
+            self._settle_closed()
             links: dict[str, Link] = defaultdict(Link)
             for other, settled in self._settled.items():
                 links[other].CopyFrom(settled)
@@ -63,6 +73,30 @@ class Meter:
         for other, link in links.items():
             link.other = other
         return list(links.values())
+
+    def read_new(self) -> list[Link]:
+        """What has been added since this was last called."""
+        with self._reporting:
+            before, self._reported = self._reported, {link.other: link for link in self.read()}
+            return [
+                _difference(link, before.get(other, Link()))
+                for other, link in self._reported.items()
+                if link != before.get(other)
+            ]
+
+    def connections(self, others: Collection[str]) -> dict[int, linux.TcpInfo]:
+        """By inode."""
+        with self._lock:
+            wanted = (watched for watched in self._sockets.values() if watched.other in others)
+            return {watched.inode: linux.tcp_info(watched.copy) for watched in wanted}
+
+    def cut(self, inode: int | None = None) -> None:
+        """Break one connection, or all, under gRPC's hands."""
+        with self._lock:
+            for watched in self._sockets.values():
+                if inode in (None, watched.inode):
+                    with suppress(OSError):  # it is broken already
+                        watched.copy.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         with self._lock:
@@ -78,6 +112,11 @@ class Meter:
         watched = self._sockets.pop(address)
         watched.add_to(self._settled[watched.other])
         watched.copy.close()
+
+
+def _difference(now: Link, before: Link) -> Link:
+    counts = {field.name: value for field, value in now.ListFields() if field.name != "other"}
+    return Link(other=now.other, **{name: n - getattr(before, name) for name, n in counts.items()})
 
 
 def _remote_end(connection: socket.socket) -> Address | None:

@@ -1,5 +1,6 @@
 """gRPC's settings, where its defaults would bite."""
 
+from gradwire_core import linux
 from gradwire_core.wire.frames import CHUNK_BYTES
 
 _NEVER = 2**31 - 1
@@ -19,15 +20,21 @@ CHANNEL = _BOTH | {
     "grpc.use_local_subchannel_pool": 1,  # a socket belongs to one link
     "grpc.enable_retries": 0,  # they would keep a copy of all that is sent
     "grpc.client_idle_timeout_ms": _NEVER,
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
 }
 
 SERVER = _BOTH | {"grpc.so_reuseport": 0}
 
-# gRPC's own threads answer pings, so a participant that is only busy never looks dead.
-HEARTBEAT = {
-    "grpc.keepalive_time_ms": 5_000,
-    "grpc.keepalive_timeout_ms": 20_000,
-    "grpc.http2.ping_timeout_ms": 20_000,
-    "grpc.http2.max_pings_without_data": 0,
-    "grpc.http2.min_ping_interval_without_data_ms": 1_000,
-}
+
+def heartbeat(timeout: float) -> dict[str, int]:
+    """Pings on connections with an open call. On Linux the watchdog judges them, elsewhere gRPC."""
+    interval = round(1000 * timeout / 6)
+    verdict = _NEVER if linux.AVAILABLE else 5 * interval
+    return {
+        "grpc.keepalive_time_ms": interval,
+        "grpc.keepalive_timeout_ms": verdict,
+        "grpc.http2.ping_timeout_ms": verdict,
+        "grpc.http2.max_pings_without_data": 0,
+        "grpc.http2.max_ping_strikes": 0,
+    }

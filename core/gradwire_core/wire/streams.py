@@ -1,7 +1,11 @@
 """The two ends of a call."""
 
+import threading
 from collections.abc import Callable, Iterator
-from itertools import chain
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
 from queue import SimpleQueue
 from typing import Self
 from urllib.parse import unquote
@@ -11,8 +15,9 @@ from google.protobuf.message import Message
 
 from gradwire_core.addresses import Address
 from gradwire_core.tensors import Layout, Tensors
-from gradwire_core.wire.frames import M, no_tensors, pack, payload_bytes, unpack
+from gradwire_core.wire.frames import CHUNK_BYTES, M, no_tensors, pack, payload_bytes, unpack
 from gradwire_core.wire.meter import Meter
+from gradwire_core.wire.shaping import Shaper
 
 
 class LinkError(ConnectionError):
@@ -23,67 +28,116 @@ class EndOfStreamError(LinkError):
     """The other end finished between two messages."""
 
 
-class Incoming:
-    """Typed messages from one participant."""
+@dataclass
+class Line:
+    """What all of an endpoint's messages pass through."""
 
-    def __init__(self, other: str, frames: Iterator[bytes], meter: Meter) -> None:
+    meter: Meter = field(default_factory=Meter)
+    shaper: Shaper | None = None
+    halfway: Callable[[], None] | None = None  # if set, it takes a transfer's second half's place
+
+
+class Stream:
+    """Typed messages to and from one participant."""
+
+    def __init__(self, other: str, frames: Iterator[bytes], line: Line) -> None:
         self.other = other
-        self._frames = frames
-        self._meter = meter
+        self.ended = threading.Event()
+        self._frames, self._line = frames, line
 
     def receive(
         self, kind: type[M], expect: Callable[[M], Layout] = no_tensors
     ) -> tuple[M, Tensors]:
+        shaper, arriving = self._line.shaper, self._frames
+        shaped = shaper and closing(shaper.receive(self.other, arriving, self.ended))
         try:
-            first = next(self._frames, None)
-            if first is None:
-                raise EndOfStreamError(f"{self.other} ended the call")
-            message, tensors = unpack(first, self._frames, kind, expect)
+            with shaped or nullcontext(arriving) as frames:
+                first = next(frames, None)
+                if first is None:
+                    raise EndOfStreamError(f"{self.other} ended the call")
+                message, tensors = unpack(first, frames, kind, expect)
         except grpc.RpcError as error:
             reason = error.details() if isinstance(error, grpc.Call) else "it hung up"
             raise LinkError(f"the link to {self.other} broke: {reason}") from None
         if tensors:
-            self._meter.count_received(self.other, payload_bytes(tensors))
+            self._line.meter.count_received(self.other, payload_bytes(tensors))
         return message, tensors
 
+    def frames_of(self, message: Message, tensors: Tensors | None = None) -> Iterator[bytes]:
+        """They are cut as they are asked for, so the tensors must not change until the last one."""
+        shaper, size = self._line.shaper, payload_bytes(tensors or {})
+        chunk_bytes = shaper.chunk_bytes(self.other) if shaper else CHUNK_BYTES
+        if halfway := size > 1 and self._line.halfway:
+            chunk_bytes = min(chunk_bytes, size // 2)
+        frames = pack(message, tensors, chunk_bytes)
+        if shaper:
+            frames = shaper.send(self.other, frames, self.ended)
+        if halfway:
+            return _then(islice(frames, size // 2 // chunk_bytes), halfway)
+        if tensors:
+            return _then(frames, lambda: self._line.meter.count_sent(self.other, size))
+        return frames
 
-class Served(Incoming):
+    def cancel(self) -> None:
+        raise NotImplementedError
+
+
+def _then(frames: Iterator[bytes], action: Callable[[], None]) -> Iterator[bytes]:
+    yield from frames
+    action()
+
+
+def _on_first(frames: Iterator[bytes], action: Callable[[], None]) -> Iterator[bytes]:
+    for first in islice(frames, 1):
+        action()
+        yield first
+    yield from frames
+
+
+class Served(Stream):
     """A call that this participant answers, by yielding frames from a handler."""
 
     def __init__(
-        self, other: str, frames: Iterator[bytes], meter: Meter, context: grpc.ServicerContext
+        self, other: str, frames: Iterator[bytes], line: Line, context: grpc.ServicerContext
     ) -> None:
-        super().__init__(other, frames, meter)
+        super().__init__(other, frames, line)
         self._context = context
         self.origin = Address.parse(unquote(context.peer()).partition(":")[2])
+        self.when_ended(self.ended.set)
 
     def end(self, code: grpc.StatusCode, details: str) -> None:
         """Set the status that the call will have when its handler returns."""
         self._context.set_code(code)
         self._context.set_details(details)
 
+    def cancel(self) -> None:
+        self._context.cancel()
+
     def when_ended(self, callback: Callable[[], None]) -> None:
         if not self._context.add_callback(callback):
             callback()
 
 
-class Call(Incoming):
+class Call(Stream):
     """A call that this participant made. Sending happens in the background."""
 
     def __init__(
         self,
         other: str,
         address: Address,
-        meter: Meter,
+        line: Line,
         begin: "Callable[[Iterator[bytes]], grpc._CallIterator[bytes]]",
     ) -> None:
         self._outbox: SimpleQueue[Iterator[bytes] | None] = SimpleQueue()
-        self._call = begin(chain.from_iterable(iter(self._outbox.get, None)))
-        super().__init__(other, self._watched(address), meter)
+        requests = chain.from_iterable(iter(self._outbox.get, None))
+        # By a first frame either way there is a socket, and a call may break with only one of them.
+        watch = partial(line.meter.watch, other, address)
+        self._call = begin(chain(_then(islice(requests, 1), watch), requests))
+        super().__init__(other, _on_first(self._call, watch), line)
 
     def send(self, message: Message, tensors: Tensors | None = None) -> None:
         """The tensors must not change until the other end has answered."""
-        self._outbox.put(pack(message, tensors))
+        self._outbox.put(self.frames_of(message, tensors))
 
     def ending(self) -> tuple[grpc.StatusCode, str]:
         """Wait for the call to end."""
@@ -92,20 +146,16 @@ class Call(Incoming):
     def is_active(self) -> bool:
         return self._call.is_active()
 
+    def cancel(self) -> None:
+        self._call.cancel()
+        self.ended.set()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._outbox.put(None)
-        if error:
-            self._call.cancel()
-        else:
+        if not error:
             # Waiting for the call's last frames counts them in the round that they belong to.
             self._call.code()
-
-    def _watched(self, address: Address) -> Iterator[bytes]:
-        first = next(self._call, None)
-        self._meter.watch(self.other, address)  # by the first answer, the socket surely exists
-        if first is not None:
-            yield first
-            yield from self._call
+        self.cancel()

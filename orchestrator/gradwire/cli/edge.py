@@ -8,6 +8,7 @@ import typer
 
 import gradwire
 from gradwire.cli.common import Advertise, Metrics, exit_status
+from gradwire.launch import restarting
 from gradwire.logs import log_to_stderr
 from gradwire_core.node.invitation import Invitation
 
@@ -35,18 +36,27 @@ def join(
         ),
     ] = False,
     wait: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How long to wait for the coordinator.")
+        float,
+        typer.Option(
+            metavar="SECONDS", help="How long to wait for the coordinator to come, or come back."
+        ),
     ] = Invitation.wait_seconds,
+    stay: Annotated[bool, typer.Option("--stay", help="Serve one run after another.")] = False,
+    supervise: Annotated[
+        bool, typer.Option("--supervise", help="Start the participant again if it is killed.")
+    ] = False,
 ) -> None:
     """Take part in a run that `serve` is waiting to start."""
     log_to_stderr()
     status = 0
     try:
         with exit_status():
+            if supervise and not restarting.is_supervised():
+                raise typer.Exit(restarting.supervise())
             gradwire.join(
                 address, token=token, token_file=token_file, data=data, name=name, listen=listen,
                 advertise=advertise or "", metrics=metrics, allow_activations=allow_activations,
-                wait=wait,
+                wait=wait, stay=stay,
             )  # fmt: skip
     except typer.Exit as ending:
         status = ending.exit_code

@@ -11,11 +11,16 @@ from gradwire.cli.common import Advertise, Arguments, Image, Metrics, On, Out, Q
 
 commands = typer.Typer()
 
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Continue the run in --out from its last checkpoint.")
+]
+
 
 @commands.command()
 def run(
     arguments: Arguments = None,
     out: Out = None,
+    resume: Resume = False,
     on: On = "local",
     image: Image = None,
     advertise: Advertise = None,
@@ -26,7 +31,7 @@ def run(
     with exit_status():
         gradwire.run(
             *arguments or [], out=out, on=on, image=image, advertise=advertise, metrics=metrics,
-            quiet=quiet,
+            quiet=quiet, resume=resume,
         )  # fmt: skip
 
 
@@ -34,6 +39,7 @@ def run(
 def serve(
     arguments: Arguments = None,
     out: Out = None,
+    resume: Resume = False,
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="The first of three consecutive ports.")
     ] = DEFAULT_LISTEN,
@@ -54,5 +60,5 @@ def serve(
     with exit_status():
         gradwire.serve(
             *arguments or [], out=out, listen=listen, advertise=advertise, keys=keys,
-            servers=servers, metrics=metrics, quiet=quiet,
+            servers=servers, metrics=metrics, quiet=quiet, resume=resume,
         )  # fmt: skip

@@ -1,10 +1,16 @@
 """The coordinator's identity, and the two tokens that it honours: the nodes' and the servers'."""
 
+import hashlib
 import json
 import os
 import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+
+from platformdirs import user_state_path
 
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import COORDINATOR, SERVERS
@@ -39,9 +45,7 @@ class Keys:
             if (folder / KEYS_FILE).exists():
                 return cls(**json.loads((folder / KEYS_FILE).read_bytes()))
             keys = cls.new(tls=True)
-            _write_private(folder / NODE_TOKEN, keys.node_token.reveal())
-            _write_private(folder / SERVER_TOKEN, keys.server_token.reveal())
-            _write_private(folder / KEYS_FILE, json.dumps(asdict(keys)))
+            keys._save_in(folder)
         except OSError as error:
             raise InputError(f"cannot keep keys in {folder}: {error.strerror}") from None
         except (ValueError, TypeError):
@@ -49,6 +53,29 @@ class Keys:
                 f"{folder / KEYS_FILE} is damaged: delete it to make new keys"
             ) from None
         return keys
+
+    @staticmethod
+    def stashed_for(run: Path) -> Path | None:
+        """The folder with the keys of a run that was cut short."""
+        return stash if ((stash := _stash_of(run)) / KEYS_FILE).exists() else None
+
+    @contextmanager
+    def stashed(self, run: Path) -> Iterator[None]:
+        """Keep them while the run may be resumed, so that its nodes' token stays good."""
+        with suppress(OSError):  # with no home to write to, a resumed run prints a new token
+            self._save_in(_stash_of(run))
+        try:
+            yield
+        except (KeyboardInterrupt, OSError):
+            if not run.exists():
+                shutil.rmtree(_stash_of(run), ignore_errors=True)
+            raise
+        shutil.rmtree(_stash_of(run), ignore_errors=True)
+
+    def _save_in(self, folder: Path) -> None:
+        _write_private(folder / NODE_TOKEN, self.node_token.reveal())
+        _write_private(folder / SERVER_TOKEN, self.server_token.reveal())
+        _write_private(folder / KEYS_FILE, json.dumps(asdict(self)))
 
     @property
     def node_token(self) -> Token:
@@ -60,6 +87,12 @@ class Keys:
 
     def token_for(self, name: str) -> Token:
         return self.server_token if name in SERVERS else self.node_token
+
+
+def _stash_of(run: Path) -> Path:
+    """Not in the run's folder, which people share."""
+    digest = hashlib.sha256(os.fsencode(run.resolve())).hexdigest()
+    return user_state_path("gradwire") / "keys" / digest[:16]
 
 
 def _write_private(path: Path, text: str) -> None:

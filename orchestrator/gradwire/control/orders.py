@@ -2,50 +2,54 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 
 import torch
 
-from gradwire.control.coordinator import Answer, Question
+from gradwire.control.conversation import Answer, Question
 from gradwire.control.lobby import Applicant
-from gradwire.control.permits import issue_permits
 from gradwire.job import Job, Sites
 from gradwire.launch.launcher import Venue
 from gradwire_core.addresses import Address
 from gradwire_core.frameworks import SERVERS, node_index, node_name
 from gradwire_core.learning.exchanges import Part
 from gradwire_core.learning.schedule import RoundPlan
-from gradwire_core.tensors import Spec, Tensors, layout_of
+from gradwire_core.node.life import state_layout
+from gradwire_core.tensors import Layout, Spec, Tensors, as_tensor, layout_of, size_in_bytes
+from gradwire_core.wire.frames import MalformedError
 from gradwire_proto.control_pb2 import (
     Assess,
     Exchange,
     Inspect,
     Member,
     Order,
+    Permit,
+    Report,
+    Restore,
     Roster,
     Round,
+    Save,
     Start,
     Welcome,
 )
 
 Questions = dict[str, Question]
 
+STATE_MODELS, HEADER_BYTES = 16, 1 << 16  # a generous bound on what a participant may save
 
-def welcome(job: Job, participants: Mapping[str, Applicant], venue: Venue) -> Questions:
-    permits = issue_permits(participants, tls=bool(venue.keys.certificate))
-    questions, experiment = {}, job.experiment.model_dump_json()
-    for name, participant in participants.items():
-        order = Order(
-            welcome=Welcome(
-                name=name,
-                experiment=experiment,
-                features=job.network.features,
-                classes=job.network.classes,
-                permit=permits[name],
-            )
+
+def welcome(job: Job, participant: Applicant, permit: Permit) -> Question:
+    order = Order(
+        welcome=Welcome(
+            name=participant.place,
+            experiment=job.experiment.model_dump_json(),
+            features=job.network.features,
+            classes=job.network.classes,
+            permit=permit,
         )
-        rows = None if name in SERVERS else _add_rows(order.welcome, job, participant)
-        questions[name] = Question(order, rows)
-    return questions
+    )
+    is_node = participant.place not in SERVERS
+    return Question(order, _add_rows(order.welcome, job, participant) if is_node else None)
 
 
 def _add_rows(welcome: Welcome, job: Job, node: Applicant) -> Tensors | None:
@@ -62,37 +66,61 @@ def _add_rows(welcome: Welcome, job: Job, node: Applicant) -> Tensors | None:
     return {"features": torch.from_numpy(features), "labels": torch.from_numpy(labels)}
 
 
-def start(job: Job) -> Questions:
+def start(job: Job, name: str) -> Question:
+    return Question(Order(start=Start()), job.network.held_by(name).state_dict())
+
+
+def save(job: Job, names: Iterable[str]) -> Questions:
+    """A server may keep something for each node."""
+    model_bytes = size_in_bytes(layout_of(job.network.whole.state_dict()))
+    most = STATE_MODELS * (model_bytes + HEADER_BYTES)
+
+    def expect(copies: int, report: Report) -> Layout:
+        if report.state_bytes > copies * most:
+            raise MalformedError(f"no state takes {report.state_bytes} bytes")
+        return state_layout(report.state_bytes)
+
+    copies = dict.fromkeys(SERVERS, job.experiment.node_count)
     return {
-        name: Question(Order(start=Start()), job.network.held_by(name).state_dict())
-        for name in job.experiment.participants
+        name: Question(Order(save=Save()), expect=partial(expect, copies.get(name, 1)))
+        for name in names
     }
 
 
-def roster(
+def restore(state: bytes) -> Question:
+    return Question(Order(restore=Restore(state_bytes=len(state))), {"state": as_tensor(state)})
+
+
+def roster(addresses: Mapping[str, str]) -> Question:
+    return Question(Order(roster=Roster(addresses=addresses)))
+
+
+def addresses(
     ready: Mapping[str, Answer], participants: Mapping[str, Applicant], venue: Venue
-) -> Questions:
+) -> dict[str, str]:
+    """Of those that listen, as the others will dial them."""
     addresses = {}
     for name, (report, _) in ready.items():
         if report.address:
             host, port = Address.parse(report.address).or_at(participants[name].host)
             addresses[name] = str(Address("" if venue.one_host and name in SERVERS else host, port))
-    return dict.fromkeys(ready, Question(Order(roster=Roster(addresses=addresses))))
+    return addresses
 
 
-def play(job: Job, plan: RoundPlan) -> Questions:
+def play(job: Job, plan: RoundPlan, serial: int) -> Questions:
     """A node that is out gets no order."""
     members = [
         Member(node=node, rows=job.shard_rows[node], refresh=node in plan.refreshed)
         for node in plan.rotation
     ]
     rounds = {
-        name: Round(number=plan.number, average=plan.averages, members=members)
+        name: Round(number=plan.number, serial=serial, average=plan.averages, members=members)
         for name in job.experiment.parts.servers
     }
     for node in plan.active:
         rounds[node_name(node)] = Round(
             number=plan.number,
+            serial=serial,
             refresh=node in plan.refreshed,
             average=plan.averages,
             exchanges=[_exchange(parts[node]) for parts in plan.exchanges],
@@ -105,10 +133,14 @@ def inspect(
     job: Job, names: Iterable[str], holders: Collection[str], relayed: Collection[str]
 ) -> Questions:
     """Everyone's counters, the models of `holders`, and the metrics of the `relayed`."""
+
+    def expect(name: str, _: Report) -> Layout:
+        return layout_of(job.network.held_by(name).state_dict()) if name in holders else {}
+
     return {
         name: Question(
             Order(inspect=Inspect(model=name in holders, metrics=name in relayed)),
-            expected=layout_of(job.network.held_by(name).state_dict()) if name in holders else None,
+            expect=partial(expect, name),
         )
         for name in dict.fromkeys([*names, *holders, *relayed])
     }
@@ -116,7 +148,7 @@ def inspect(
 
 def assess(job: Job, weights: Tensors, part: str) -> Questions:
     expected = {"confusion": Spec(torch.int64, (job.network.classes,) * 2)}
-    question = Question(Order(assess=Assess(part=part)), weights, expected)
+    question = Question(Order(assess=Assess(part=part)), weights, lambda _: expected)
     return dict.fromkeys(map(node_name, range(job.experiment.node_count)), question)
 
 

@@ -86,6 +86,8 @@ def main() -> None:
     if address := os.environ.get("GRADWIRE_EDGE"):
         options.append(f"--advertise={address}")
         print(f"For the token file: docker compose cp orchestrator:{KEYS / NODE_TOKEN} token")
+    if run := os.environ.get("GRADWIRE_RESUME"):
+        options += ["--resume", f"--out={run}"]
     os.execvp("gradwire", ["gradwire", "serve", *options, *arguments])
 
 

@@ -16,6 +16,16 @@ NODES = "node"  # the component of all nodes, where they share one Job
 NODE_TOKEN_KEY, SERVER_TOKEN_KEY = "node-token", "server-token"
 KEYS_FOLDER = "/keys"
 METRICS = Address(EVERYWHERE, 9470)
+# A pod that is evicted or killed is made again. One that was refused, or saw the run fail, is not.
+REPLACED_IF_LOST = {
+    "backoffLimitPerIndex": 6,
+    "podFailurePolicy": {
+        "rules": [
+            {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]},
+            {"action": "FailIndex", "onExitCodes": {"operator": "In", "values": [1, 2]}},
+        ]
+    },
+}
 
 
 def participant_in(pod: Manifest) -> str:
@@ -33,7 +43,7 @@ def resources(threads: int, cpus: float | None = None, memory: int | None = None
 
 
 def probed(path: str) -> Manifest:
-    """Patient, because a container that is killed ends the run, and it may be on a slow core."""
+    """Patient, because a container that is killed loses its work, and it may be on a slow core."""
     probe = {"httpGet": {"path": path, "port": "metrics"}, "timeoutSeconds": 10}
     return {
         "ports": [{"name": "metrics", "containerPort": METRICS.port}],
@@ -115,7 +125,7 @@ class Testbed:
             container = {
                 "args": [
                     *("join", str(coordinator), f"--name={name}", f"--wait={wait_seconds}"),
-                    *(f"--token-file={KEYS_FOLDER}/{key}", f"--metrics={METRICS}"),
+                    *(f"--token-file={KEYS_FOLDER}/{key}", f"--metrics={METRICS}", "--supervise"),
                     # A coordinator outside the cluster sees the address of the pod's machine.
                     "--advertise=$(POD_IP)",
                 ],
@@ -126,7 +136,9 @@ class Testbed:
                 **probed("/metrics"),
             }
             volumes = {KEYS_FOLDER: self.secret_volume(key)}
-            return self.job(component, self.pod_spec(container, volumes), count)
+            manifest = self.job(component, self.pod_spec(container, volumes), count)
+            manifest["spec"] |= REPLACED_IF_LOST
+            return manifest
 
         threads = experiment.threads
         servers = [

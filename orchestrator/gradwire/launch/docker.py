@@ -4,6 +4,7 @@ import secrets
 import socket
 import subprocess
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,7 +35,7 @@ class DockerLauncher:
         )
         try:
             self._host, interface = self._make_network(placement.advertise)
-            self.venue = Venue(Keys.new(tls=True), Address(interface, 0))
+            self.venue = Venue(Keys.new(tls=True), Address(interface, 0), restarts=True)
         except BaseException:
             self.close()
             raise
@@ -47,16 +48,16 @@ class DockerLauncher:
         self._image = self._image or provide_image(self._placement.image)
 
     def start(self, experiment: Experiment, coordinator: Address, logs: Path) -> None:
-        for name in experiment.participants:
-            command = self._command(experiment, name, coordinator._replace(host=self._host))
-            with (logs / f"{name}.log").open("ab") as log:
-                self._clients[name] = client = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
-                )
-            # Unlike an argument or a variable, this shows neither in `ps` nor in `docker inspect`.
-            assert client.stdin
-            with suppress(BrokenPipeError), client.stdin as pipe:
-                pipe.write(self.venue.keys.token_for(name).reveal().encode())
+        self._logs, here = logs, coordinator._replace(host=self._host)
+        self._commands = {n: self._command(experiment, n, here) for n in experiment.participants}
+        for name in self._commands:
+            self._run(name)
+
+    def revive(self, names: Collection[str]) -> list[str]:
+        dead = [name for name in self.exited() if name in names]
+        for name in dead:
+            self._run(name)
+        return dead
 
     def exited(self) -> list[str]:
         return [name for name, client in self._clients.items() if client.poll() is not None]
@@ -69,6 +70,20 @@ class DockerLauncher:
 
     def close(self) -> None:
         self._sweeper.communicate()
+
+    def _run(self, name: str) -> None:
+        with (self._logs / f"{name}.log").open("ab") as log:
+            self._clients[name] = client = subprocess.Popen(
+                self._commands[name],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        # Unlike an argument or a variable, this shows neither in `ps` nor in `docker inspect`.
+        assert client.stdin
+        with suppress(BrokenPipeError), client.stdin as pipe:
+            pipe.write(self.venue.keys.token_for(name).reveal().encode())
 
     def _make_network(self, advertised: str | None) -> tuple[str, str]:
         """Returns this machine as the containers will dial it, and the address to listen on."""
@@ -94,6 +109,7 @@ class DockerLauncher:
         network, limits = self._network, limits_of(experiment, name)
         return [
             *("docker", "run", "--rm", "--interactive", *CONFINED),
+            "--init",  # a container's first process is deaf to signals from within
             *(f"--name={network}-{name}", f"--label={docker_sweeper.LABEL}={network}"),
             *(f"--network={network}", f"--network-alias={name}"),
             *(f"{LIMIT_FLAGS[key]}={limit}" for key, limit in limits.items()),

@@ -2,6 +2,7 @@
 
 import shlex
 import socket
+from collections.abc import Collection
 from pathlib import Path
 
 from gradwire.control.keys import NODE_TOKEN, Keys
@@ -39,7 +40,13 @@ class EdgeLauncher:
         if self._forks:
             here = Address(LOOPBACK, port) if coordinator.is_wildcard else coordinator
             servers = [
-                Invitation(here, keys.server_token, name, coordinator._replace(port=ports[name]))
+                Invitation(
+                    here,
+                    keys.server_token,
+                    name,
+                    coordinator._replace(port=ports[name]),
+                    is_supervised=True,
+                )
                 for name in experiment.parts.servers
             ]
             self._forks.fork(servers, logs)
@@ -47,6 +54,9 @@ class EdgeLauncher:
 
     def exited(self) -> list[str]:
         return self._forks.exited() if self._forks else []
+
+    def revive(self, names: Collection[str]) -> list[str]:
+        return self._forks.revive(names) if self._forks else []
 
     def stop(self) -> None:
         if self._forks:
@@ -66,6 +76,8 @@ class EdgeLauncher:
             if self._keys_folder
             else f"--token {self.venue.keys.node_token.reveal()}"
         )
+        if any("kill" in experiment.fault_modes(name) for name in experiment.participants):
+            token += " --supervise"
         return (
             f"Listening on {coordinator.host} with TLS. Ports: "
             + ", ".join(f"{name} {number}" for name, number in ports.items())

@@ -4,7 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,9 @@ class Forks:
 
     def exited(self) -> list[str]:
         return list(self._ask("exited"))
+
+    def revive(self, names: Collection[str]) -> list[str]:
+        return list(self._ask("revive", list(names)))
 
     def stop(self) -> None:
         with suppress(RunError):  # without it, participants leave when the coordinator hangs up

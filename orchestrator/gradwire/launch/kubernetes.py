@@ -3,6 +3,7 @@
 import logging
 import secrets
 import time
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -56,6 +57,10 @@ class KubernetesLauncher:
         """Only the cluster knows why a pod is not running, so this raises with the cause."""
         if self._pods:
             self._pods.check()
+        return []
+
+    def revive(self, names: Collection[str]) -> list[str]:
+        """That is for the pods themselves, and for their Jobs."""
         return []
 
     def stop(self) -> None:

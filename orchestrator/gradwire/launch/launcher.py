@@ -1,6 +1,6 @@
 """What the orchestrator needs of whatever runs its participants."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -35,6 +35,7 @@ class Venue:
     bind: Address = ANY_LOOPBACK_PORT
     one_host: bool = False  # nodes find the servers at the host where they found the coordinator
     is_open: bool = False  # people start the nodes, and want to see who has come
+    restarts: bool = False  # the launcher starts participants again when they die
 
 
 class Launcher(Protocol):
@@ -48,6 +49,9 @@ class Launcher(Protocol):
 
     def exited(self) -> list[str]:
         """The participants that are no longer running. It is asked until all have joined."""
+
+    def revive(self, names: Collection[str]) -> list[str]:
+        """Start again those of these that have died, if it can. Returns which."""
 
     def stop(self) -> None:
         """End every participant. The launcher can then start another run."""

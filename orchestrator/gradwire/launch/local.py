@@ -5,11 +5,14 @@ from pathlib import Path
 from gradwire.control.keys import Keys
 from gradwire.launch.forks import Forks
 from gradwire.launch.launcher import Placement, Venue
+from gradwire_core import linux
 from gradwire_core.addresses import Address
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.node.invitation import Invitation
 from gradwire_core.schema.machine import LimitSettings
+
+WAIT_SECONDS = 2  # a coordinator on this machine that does not answer is gone for good
 
 
 class LocalLauncher(Forks):
@@ -17,7 +20,7 @@ class LocalLauncher(Forks):
         if placement != Placement():
             raise InputError("--image and --advertise need --on docker or --on kubernetes")
         super().__init__()
-        self.venue = Venue(Keys.new(tls=False))
+        self.venue = Venue(Keys.new(tls=False), restarts=True)
 
     def check(self, experiment: Experiment) -> None:
         from gradwire_core.learning.learner import check_device
@@ -26,10 +29,18 @@ class LocalLauncher(Forks):
             raise InputError("limits need containers: add --on docker, or leave them out")
         for name in experiment.participants:
             check_device(experiment, name)
+            if not linux.AVAILABLE and (modes := experiment.fault_modes(name) - {"kill"}):
+                raise InputError(f"a scheduled {min(modes)} needs Linux: add --on docker")
 
     def start(self, experiment: Experiment, coordinator: Address, logs: Path) -> None:
         invitations = [
-            Invitation(coordinator, self.venue.keys.token_for(name), name, shares_disk=True)
+            Invitation(
+                coordinator,
+                self.venue.keys.token_for(name),
+                name,
+                shares_disk=True,
+                wait_seconds=WAIT_SECONDS,
+            )
             for name in experiment.participants
         ]
         self.fork(invitations, logs)

@@ -5,7 +5,7 @@ from gradwire_core import linux
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import AGGREGATOR, BACKEND, Agreement
 from gradwire_core.node.invitation import Invitation
-from gradwire_core.node.life import participate
+from gradwire_core.node.participation import participate
 from gradwire_core.node.role import Role
 from gradwire_peer.gossip import GossipPeer
 from gradwire_peer.mixing import MixingPeer

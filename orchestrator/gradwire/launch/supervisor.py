@@ -1,7 +1,7 @@
 """A fork server: it imports everything once, and its children share that memory.
 
 It obeys one command at a time from the orchestrator. When that pipe closes, however the
-orchestrator ended, it kills every participant.
+orchestrator ended, it kills every participant, and if it is killed itself they die with it.
 """
 
 import gc
@@ -23,26 +23,38 @@ from gradwire_core.node.invitation import Invitation
 
 class Supervisor:
     def __init__(self) -> None:
-        self._children: list[BaseProcess] = []
+        self._children: dict[str, BaseProcess] = {}
+        self._arguments: dict[str, tuple[Invitation, Path]] = {}
 
     def start(self, invitations: list[Invitation], logs: Path) -> None:
         for invitation in invitations:
-            arguments = (invitation, logs / f"{invitation.name}.log")
-            self._children.append(multiprocessing.Process(None, _live, invitation.name, arguments))
-            self._children[-1].start()
+            self._arguments[invitation.name] = (invitation, logs / f"{invitation.name}.log")
+            self._fork(invitation.name)
 
     def exited(self) -> list[str]:
-        return [child.name for child in self._children if not child.is_alive()]
+        return [name for name, child in self._children.items() if not child.is_alive()]
+
+    def revive(self, names: list[str]) -> list[str]:
+        dead = [name for name in self.exited() if name in names]
+        for name in dead:
+            self._children[name].close()
+            self._fork(name)
+        return dead
 
     def stop(self) -> None:
-        for child in self._children:
+        for child in self._children.values():
             child.kill()
-        for child in self._children:
+        for child in self._children.values():
             child.join()
         self._children.clear()
 
+    def _fork(self, name: str) -> None:
+        self._children[name] = multiprocessing.Process(None, _live, name, self._arguments[name])
+        self._children[name].start()
+
 
 def _live(invitation: Invitation, log: Path) -> None:
+    linux.die_with_parent()
     with log.open("ab") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())
         os.dup2(file.fileno(), sys.stderr.fileno())

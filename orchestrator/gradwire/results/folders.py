@@ -22,8 +22,11 @@ ENCODER = "encoder.json"
 REPORT = "report.html"
 LOGS = "logs"
 RESULTS = "results.csv"
+EVENTS = "events.csv"
+CHECKPOINT = "checkpoint"
 
-_OURS = (EXPERIMENT, SUMMARY, ROUNDS, TRAFFIC, MODEL, MODELS, ENCODER, REPORT, LOGS, RESULTS)
+TABLES = (ROUNDS, TRAFFIC, EVENTS)
+_OURS = (EXPERIMENT, SUMMARY, *TABLES, MODEL, MODELS, ENCODER, REPORT, LOGS, RESULTS, CHECKPOINT)
 
 
 def check_free(out: str | PathLike[str] | None, subfolders: Iterable[str] = ()) -> None:
@@ -36,12 +39,12 @@ def check_free(out: str | PathLike[str] | None, subfolders: Iterable[str] = ()) 
             raise InputError(_taken(out, name))
 
 
-def claim(out: str | PathLike[str] | None, label: str, marker: str) -> Path:
+def claim(out: str | PathLike[str] | None, label: str, marker: str, resume: bool = False) -> Path:
     """Of two runs that want one folder, only the one that creates `marker` gets it."""
     try:
         folder = Path(out) if out is not None else _new_folder(label)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / marker).touch(exist_ok=False)
+        (folder / marker).touch(exist_ok=resume)
     except FileExistsError:
         raise InputError(_taken(out or "runs", marker)) from None
     except OSError as error:
@@ -52,7 +55,7 @@ def claim(out: str | PathLike[str] | None, label: str, marker: str) -> Path:
 @contextmanager
 def released_unless_used(folder: Path) -> Iterator[Path]:
     """Yields the folder for logs. If no run began, only a failure's logs are worth keeping."""
-    (folder / LOGS).mkdir()
+    (folder / LOGS).mkdir(exist_ok=True)
     try:
         yield folder / LOGS
     except RunError as error:
@@ -60,10 +63,25 @@ def released_unless_used(folder: Path) -> Iterator[Path]:
     except (InputError, KeyboardInterrupt):
         if not (folder / ROUNDS).exists():
             shutil.rmtree(folder / LOGS)
+            shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
             (folder / EXPERIMENT).unlink()
             with suppress(OSError):  # the user's own files are in it
                 folder.rmdir()
         raise
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The lock goes with its process, however that ends."""
+    from filelock import FileLock, Timeout
+
+    (folder / CHECKPOINT).mkdir(exist_ok=True)
+    try:
+        held = FileLock(folder / CHECKPOINT / "lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"the run in {folder} is still going") from None
+    with held:
+        yield
 
 
 def _new_folder(label: str) -> Path:
@@ -78,4 +96,5 @@ def _new_folder(label: str) -> Path:
 
 
 def _taken(out: str | PathLike[str], name: str) -> str:
-    return f"{out} already holds {name}, and a run is never overwritten: choose another --out"
+    advice = "choose another --out" + ", or --resume" * Path(out, ROUNDS).exists()
+    return f"{out} already holds {name}, and a run is never overwritten: {advice}"

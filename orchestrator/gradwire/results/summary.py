@@ -26,6 +26,7 @@ COSTS = (
     *traffic.COUNTS,
     *("node_flops", "backend_flops", "node_cpu_seconds", "backend_cpu_seconds"),
 )
+TIMES = ("compute_seconds", "transfer_seconds", "wait_seconds")
 LIBRARIES = ("gradwire", "torch", "numba", "numpy", "grpcio", "protobuf")
 
 
@@ -34,14 +35,16 @@ def of_training(job: Job, rounds: list[Row]) -> dict[str, Any]:
     scored = [row for row in rounds if row["accuracy"] is not None]
     best = max(scored, key=lambda row: row["accuracy"], default=None)
     on_target = (row["round"] for row in scored if row["accuracy"] >= experiment.evaluation.target)
+    reached = next(on_target, None)
     return {
         "framework": experiment.framework,
         "nodes": experiment.node_count,
         "seed": experiment.seed,
         "rounds": len(rounds),
-        "rounds_to_target": next(on_target, None),
+        "rounds_to_target": reached,
+        "seconds_to_target": reached and total(rounds[:reached], "seconds"),
         "best_validation": best and {name: best[name] for name in ("round", *SCORES)},
-        **{column: total(rounds, column) for column in COSTS},
+        **{column: total(rounds, column) for column in (*COSTS, *TIMES)},
         "flops_per_node": total(rounds, "node_flops") / experiment.node_count,
         "expected_payload_bytes": job.expected_payload,
     }

@@ -1,6 +1,8 @@
 """CSV files that grow a row at a time, so that they can be watched while a run goes on."""
 
 import csv
+import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,9 +11,18 @@ Row = dict[str, Any]  # None is a figure that was not measured, and is left empt
 
 
 class Table:
-    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+    def __init__(self, path: Path, columns: Sequence[str], keep_bytes: int = 0) -> None:
         self._path, self._columns = path, columns
-        self.append([{column: column for column in columns}], mode="w")
+        if keep_bytes:
+            os.truncate(path, keep_bytes)
+        else:
+            self.append([{column: column for column in columns}], mode="w")
+
+    def figures(self, columns: Sequence[str]) -> list[Row]:
+        """Read numbers back, as they were written."""
+        with self._path.open(newline="", encoding="utf-8") as file:
+            rows = csv.DictReader(file)
+            return [{name: json.loads(row[name] or "null") for name in columns} for row in rows]
 
     def append(self, rows: Iterable[Mapping[str, Any]], mode: str = "a") -> None:
         with self._path.open(mode, newline="", encoding="utf-8") as file:

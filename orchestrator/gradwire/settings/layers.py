@@ -10,7 +10,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from gradwire.settings.sources import Flat, flatten, read_experiment, read_override
+from gradwire.settings.sources import (
+    BY_NODE,
+    SETTINGS,
+    Flat,
+    flatten,
+    read_experiment,
+    read_override,
+)
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import FRAMEWORKS
@@ -60,12 +67,18 @@ class Layers:
                 raise InputError(f"{name} needs a value: add {name}=... to the command")
             if isinstance(value, bool) and name not in SWITCHES:  # or `rounds: yes` would be 1
                 raise InputError(f"{name}={value}: not a switch. If you mean a word, quote it")
-            section, _, key = name.rpartition(".")
-            (nested.setdefault(section, {}) if section else nested)[key] = value
+            _nest(nested, name, value)
         try:
             return Experiment.model_validate(nested)
         except ValidationError as error:
             raise InputError(_explain(error)) from None
+
+
+def _nest(nested: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
+    section, dot, rest = name.partition(".")
+    inner = nested.get(section)
+    nested[section] = _nest(inner if isinstance(inner, dict) else {}, rest, value) if dot else value
+    return nested
 
 
 def _is_override(argument: str | PathLike[str]) -> bool:
@@ -89,21 +102,20 @@ def _check_name(name: str) -> None:
             raise InputError(f"per_framework: {framework} is not one of {', '.join(FRAMEWORKS)}")
         if setting in ("framework", ""):
             raise InputError(f"{name}: name a setting, as in per_framework.{framework}.rounds")
-    if setting in DEFAULTS:
+    if setting in SETTINGS or setting.startswith(f"{BY_NODE}."):
         return
-    if inside := [known for known in DEFAULTS if known.startswith(f"{setting}.")]:
+    if inside := [known for known in SETTINGS if known.startswith(f"{setting}.")]:
         raise InputError(f"{name} is a section: set one of {', '.join(inside)}")
-    same_ending = [known for known in DEFAULTS if known.endswith(setting.rpartition(".")[2])]
-    nearest = get_close_matches(setting.lower(), same_ending or DEFAULTS, n=1, cutoff=0)
+    same_ending = [known for known in SETTINGS if known.endswith(setting.rpartition(".")[2])]
+    nearest = get_close_matches(setting.lower(), same_ending or SETTINGS, n=1, cutoff=0)
     raise InputError(f"there is no setting {name}; the nearest is {nearest[0]}")
 
 
 def _check_own_value(name: str, value: Any) -> None:
     """Also for a framework that will not run now, and so that the message says where it stands."""
     if name.startswith("per_framework."):
-        *sections, key = name.split(".")[2:]
         try:
-            Experiment.model_validate({sections[0]: {key: value}} if sections else {key: value})
+            Experiment.model_validate(_nest({}, name.split(".", 2)[2], value))
         except ValidationError as error:
             if error.errors()[0]["loc"]:  # rather than a clash with another setting's default
                 raise InputError(f"per_framework.{name.split('.')[1]}.{_explain(error)}") from None
@@ -112,5 +124,8 @@ def _check_own_value(name: str, value: Any) -> None:
 def _explain(error: ValidationError) -> str:
     first = error.errors()[0]
     reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    name = ".".join(map(str, first["loc"][:2]))
+    depth = None if first["loc"][:1] in (("faults",), ("network",)) else 2  # or a union's member
+    name = ".".join(map(str, first["loc"][:depth]))
+    if first["type"] in ("missing", "extra_forbidden"):
+        return f"{name} is missing" if first["type"] == "missing" else f"there is no setting {name}"
     return f"{name}={shorten(str(first['input']), 80)}: {reason}" if name else reason

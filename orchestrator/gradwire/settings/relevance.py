@@ -8,7 +8,12 @@ from gradwire_core.frameworks import Agreement, Training
 
 # A setting or a section, when it counts, and how to say so.
 CONDITIONS: list[tuple[str, Callable[[Experiment], bool], str]] = [
-    ("nodes dropout data.partition", lambda e: not e.parts.pooled, "outside centralized"),
+    (
+        "nodes dropout data.partition liveness.quorum liveness.deadline",
+        lambda e: not e.parts.pooled,
+        "outside centralized",
+    ),
+    ("faults", lambda e: bool(e.scripted_faults), "where its victims take part"),
     ("data.rows", lambda e: e.data.path is None, "for synthetic flows"),
     ("data.alpha", lambda e: e.data.partition == "dirichlet", "with data.partition=dirichlet"),
     ("model.cut device.backend threads.backend", lambda e: e.parts.is_split, "with a back end"),

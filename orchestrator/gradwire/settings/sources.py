@@ -14,6 +14,7 @@ Flat = dict[str, Any]  # by dotted name
 
 PACKAGED = Path(__file__).parent / "experiments"
 SECTIONS = {"per_framework", *(name for name, value in Experiment() if isinstance(value, Settings))}
+BY_NODE = "network.nodes"  # its entries are settings too, so that they can be overridden one by one
 SETTINGS = dict(Experiment.fields_by_dotted_name())
 PATHS = {name for name, field in SETTINGS.items() if Path in get_args(field.annotation)}
 LISTS_OF_NAMES = {name for name, field in SETTINGS.items() if field.annotation == tuple[str, ...]}
@@ -67,7 +68,7 @@ def flatten(settings: Mapping[str, Any], base: Path = Path(), prefix: str = "") 
     for key, value in settings.items():
         name = f"{prefix}{key}".strip()
         setting = name.split(".", 2)[-1] if name.startswith("per_framework.") else name
-        if isinstance(value, Mapping) and setting not in SETTINGS:
+        if isinstance(value, Mapping) and (setting not in SETTINGS or setting == BY_NODE):
             flat |= flatten(value, base, f"{name}.")
         elif value is None and setting in SECTIONS:
             pass  # all of its lines are commented out
