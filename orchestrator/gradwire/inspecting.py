@@ -61,7 +61,7 @@ class Inspection:
         encoded = f", {self.encoded_features:,} once encoded" if self.encoded_features else ""
         yield from ("", f"{len(self.features):,} features{encoded}:")
         yield ", ".join(
-            f"{name} ({self.categories[name]} categories)" if name in self.categories else name
+            f"{name} (categories: {self.categories[name]})" if name in self.categories else name
             for name in self.features
         )
         problem = [f"It cannot train alone: {self.problem}."] if self.problem else []

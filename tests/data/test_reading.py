@@ -65,6 +65,7 @@ SAVED_AS = {
     "empty rows": lambda f: with_line(f, 9, ",,,,\n\n  \n,,") + "\n,,,,\n" * 300,
     "footnote": lambda f: as_csv(f) + "End of report",
     "repeated header": lambda f: with_line(f, 50, ",".join(f.columns)),
+    "years for names": lambda f: f.to_csv(index=False, header=[2021, 2022, 2023, "site", "Label"]),
     "upper-case header": lambda f: as_csv(f.rename(columns=str.upper)),
     "delimiter after rows": lambda f: as_csv(f, lineterminator=",\n").replace(",\n", "\n", 1),
     "delimiter after header": lambda f: as_csv(f).replace("\n", ",\n", 1),
@@ -178,6 +179,17 @@ def test_json_records_may_nest_and_leave_out_fields(flows, load, monkeypatch):
     dataset = load("\n".join(map(json.dumps, records)), name="flows.jsonl")
     assert_same_rows(dataset, expected)
     assert dataset.description.dropped_columns == {"tags": "lists, and not single values"}
+
+
+def test_files_may_differ_in_encoding_and_json_in_its_fields(flows, load, tmp_path):
+    flows = flows.rename(columns={"Größe": "size"})
+    flows.loc[150:, "rate"] = np.nan
+    (tmp_path / "a1.csv").write_bytes(as_csv(flows[:100]).encode())
+    (tmp_path / "a2.csv").write_bytes(as_csv(flows[100:150]).encode("cp1252"))
+    flows[150:].drop(columns="rate").to_json(tmp_path / "a3.jsonl", orient="records", lines=True)
+    dataset, expected = prepare(DataSettings(path=tmp_path), 0), load(flows)
+    assert_same_rows(dataset, expected)
+    assert dataset.encoder == expected.encoder
 
 
 def test_a_stray_word_among_json_numbers_is_an_empty_cell(flows, load):

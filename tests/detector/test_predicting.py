@@ -112,9 +112,21 @@ def test_every_row_is_answered_and_what_is_odd_is_reported(rows, scored, capsys)
     notes = capsys.readouterr().err
     assert list(answers["id"]) == ["0000", "0001", "0002", "0000", "NA"]
     assert answers.equals(scored(blank, carry=["id"]))
-    assert "'bytes', in 1 rows: 'timeout'" in notes
-    assert "'site', in 1 rows: 'Atlantis'" in notes
+    assert "'bytes': 1, such as 'timeout'" in notes
+    assert "'site': 1, such as 'Atlantis'" in notes
     assert list(scored(rows[:0])) == list(answers)[1:]
+
+
+def test_a_json_record_may_leave_out_an_empty_field(rows, scored, capsys):
+    record = rows[:1].drop(columns="bytes").to_json(orient="records", lines=True)
+    assert scored(record).equals(scored(rows[:1]))
+    assert "has 'bytes'" in capsys.readouterr().err
+
+
+def test_json_dates_are_carried_as_written(rows, scored):
+    lines = rows[:2].assign(at=[{"day": "2024-03-01", "zone": None}] * 2, tags=[[], ["a"]])
+    answers = scored(lines.to_json(orient="records", lines=True), carry="at.day")
+    assert list(answers["at.day"]) == ["2024-03-01"] * 2
 
 
 def test_rows_with_no_header_are_scored_with_or_without_their_label(rows, scored, copy):

@@ -9,7 +9,7 @@ from gradwire_core.data import notation
 from gradwire_core.data.dataset import Floats
 from gradwire_core.data.formats.batch import Texts, single_precision
 from gradwire_core.data.limits import MAX_CATEGORIES
-from gradwire_core.data.names import alphabetical
+from gradwire_core.data.names import alphabetical, escaped
 
 
 def category_of_number(number: np.float32) -> str:
@@ -58,9 +58,10 @@ class Column:
         is_number = ~np.isnan(values)
         numbers, codes = np.unique(values[is_number], return_inverse=True)
         names = [*self.words, *map(category_of_number, numbers)]
-        ordered = sorted(names, key=alphabetical)
-        rank = {name: index for index, name in enumerate(ordered)}
-        ranks = np.array([rank[name] for name in names], np.float32)
+        spellings = {escaped(name): name for name in sorted(names)}  # Files may differ in encoding.
+        ordered = sorted((n for n in names if spellings[escaped(n)] == n), key=alphabetical)
+        rank = {escaped(name): index for index, name in enumerate(ordered)}
+        ranks = np.array([rank[escaped(name)] for name in names], np.float32)
         values[is_number] = ranks[len(self.words) + codes]
         for first_row, words in self._found:
             rows = np.flatnonzero(words >= 0)

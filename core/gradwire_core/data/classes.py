@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from gradwire_core.data.names import alphabetical, find, first_present, fold, listed, snake
+from gradwire_core.data.names import alphabetical, escaped, find, first_present, fold, listed, snake
 from gradwire_core.data.table import Table
 from gradwire_core.errors import InputError
 from gradwire_core.schema.data import DataSettings
@@ -60,10 +60,11 @@ def renamed(table: Table, names: list[str], benign: str | None) -> Table:
 def _merge_spellings(table: Table) -> Table:
     """Give labels that differ only in case or spacing their commonest spelling."""
     readable = [_readable(name) for name in table.classes]
+    keys = [fold(escaped(name.lower())) for name in readable]  # Files may differ in encoding.
     spellings: dict[str, str] = {}
     for index in np.argsort(-np.bincount(table.labels, minlength=len(readable)), kind="stable"):
-        spellings.setdefault(fold(readable[index]), readable[index])
-    names = [spellings[fold(name)] for name in readable]
+        spellings.setdefault(keys[index], readable[index])
+    names = [spellings[key] for key in keys]
     merged = [f"{old} = {new}" for old, new in zip(readable, names, strict=True) if old != new]
     if merged:
         table = table.noting(f"Labels that differ in case or spacing are one: {listed(merged)}.")

@@ -41,6 +41,7 @@ class NewRows:
         }
         self._unknown_cells: Counter[str] = Counter()
         self._examples: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self._gaps: list[str] = []
         self._selections = [self._select(source, carry) for source in sources]
         self.carried_names = self._selections[0][1][len(self._categories) :]
 
@@ -56,18 +57,23 @@ class NewRows:
 
     def notes(self) -> list[str]:
         """What was odd in the rows so far."""
-        return skipped_lines(self._sources) + [
+        unknown = [
             f"{'Words among the numbers' if name in self._numeric else 'Categories new to the run'}"
-            f" count as empty in {name!r}, in {count:,} rows: {listed(self._examples[name])}."
+            f" count as empty in {name!r}: {count:,}, such as {listed(self._examples[name])}."
             for name, count in self._unknown_cells.items()
         ]
+        return [*skipped_lines(self._sources), *self._gaps, *unknown]
 
     def _select(self, source: Source, carry: Sequence[str]) -> tuple[list[str], list[str]]:
         """The numeric columns, and then those wanted as text, as the source spells them."""
         needed = [*self._numeric, *self._categories]
         own = match(needed, source.columns)
         with reading(source.name):
-            if lacking := [name for name in needed if name not in own]:
+            lacking = [name for name in needed if name not in own]
+            if lacking and source.may_lack(lacking, needed):
+                own |= {name: name for name in lacking}
+                self._gaps.append(f"No record of {source.name} has {listed(lacking)}.")
+            elif lacking:
                 has_header = source.columns != numbered_columns(len(source.columns))
                 raise InputError(
                     f"it lacks the columns {listed(lacking)}, which the model was trained on"

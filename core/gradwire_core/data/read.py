@@ -37,20 +37,11 @@ def read_table(inputs: Inputs, sha256: str, settings: DataSettings) -> Table:
     with reading(sources[0].name):
         roles = assign_roles(list(columns.values()), settings, nested)
 
-    rows, sizes = _Rows(roles), []
-    for source, spelling in [(source, _spelling(source, sources, roles)) for source in sources]:
-        verbatim = [
-            n for n in (roles.label, roles.flag, roles.time, roles.node) if n and n in spelling
-        ]
-        before = rows.count
-        with reading(source.name, FAULTS):
-            for batch in source.batches(
-                *([spelling[n] for n in names] for names in (roles.features, verbatim))
-            ):
-                rows.add(batch, verbatim, source.decimal)
-            if rows.count == before and source in test:
-                raise InputError(f"no row has a value in the label column {roles.label!r}")
-        sizes.append(rows.count - before)
+    spellings = [_spelling(source, sources, roles) for source in sources]
+    rows = _Rows(roles)
+    sizes = [rows.read(*pair) for pair in zip(sources, spellings, strict=True)]
+    if test and not any(sizes[len(training) :]):
+        raise InputError(f"{test[0].name}: no row has a value in the label column {roles.label!r}")
 
     with reading(str(settings.path)):
         table = rows.table(sha256, skipped_lines(sources))
@@ -82,7 +73,7 @@ class _Rows:
     """The rows read so far."""
 
     def __init__(self, roles: Roles) -> None:
-        self.count = 0
+        self._count = 0
         self._unlabelled = 0
         self._roles = roles
         self._columns = [Column(name) for name in roles.features]
@@ -101,7 +92,18 @@ class _Rows:
         self._times: list[pa.Array] = []
         self._values = bytearray()  # It grows in place, where joining batches would copy them all.
 
-    def add(self, batch: Batch, verbatim: list[str], decimal: str) -> None:
+    def read(self, source: Source, spelling: dict[str, str]) -> int:
+        """Returns how many of its rows have a label."""
+        roles, before = self._roles, self._count
+        wanted = filter(None, (roles.label, roles.flag, roles.time, roles.node))
+        verbatim = [name for name in wanted if name in spelling]
+        selection = ([spelling[name] for name in names] for names in (roles.features, verbatim))
+        with reading(source.name, FAULTS):
+            for batch in source.batches(*selection):
+                self._add(batch, verbatim, source.decimal)
+        return self._count - before
+
+    def _add(self, batch: Batch, verbatim: list[str], decimal: str) -> None:
         roles = self._roles
         labels = self._class_indices(dict(zip(verbatim, batch.verbatim, strict=True)))
         labelled = labels >= 0
@@ -112,7 +114,7 @@ class _Rows:
             labels, batch = labels[labelled], batch.where(labelled)
         for position, cells in batch.texts.items():
             column = self._columns[position]
-            batch.values[:, position] = column.read(cells, decimal, self.count)
+            batch.values[:, position] = column.read(cells, decimal, self._count)
             if column.is_full and column.name in roles.kept:
                 raise too_varied(column)
         if roles.time:
@@ -122,14 +124,14 @@ class _Rows:
             self._groups.append(self._nodes.of([*nodes.distinct], nodes))
         self._values += batch.values.data
         self._labels.append(labels)
-        self.count += len(labels)
+        self._count += len(labels)
 
     def table(self, sha256: str, notes: list[str]) -> Table:
         roles = self._roles
-        if not self.count:
+        if not self._count:
             raise InputError(f"no row has a value in the label column {roles.label!r}")
         labels = np.concatenate(self._labels)
-        values = np.frombuffer(self._values, np.float32).reshape(self.count, len(self._columns))
+        values = np.frombuffer(self._values, np.float32).reshape(self._count, len(self._columns))
         verdicts = {
             column.name: judge(column, cells, labels, roles)
             for column, cells in zip(self._columns, values.T, strict=True)
@@ -143,7 +145,7 @@ class _Rows:
             recognised_as=roles.known.name if roles.known else None,
             sha256=sha256,
             label=roles.label,
-            rows_read=self.count + self._unlabelled,
+            rows_read=self._count + self._unlabelled,
             dropped_columns=roles.dropped | dropped,
             dropped_rows={"no label": self._unlabelled},
             class_counts={},
@@ -184,9 +186,8 @@ class _Rows:
         labels = self._classes.of(names, cells)
         if None in names and roles.flag in columns:
             flags = Texts.of(columns[roles.flag]).where(labels < 0)
-            labels[labels < 0] = self._classes.of(
-                [*map(benign_class_of_flag, flags.distinct)], flags
-            )
+            benign = [benign_class_of_flag(flag) for flag in flags.distinct]
+            labels[labels < 0] = self._classes.of(benign, flags)
         return labels
 
 
@@ -194,7 +195,10 @@ def _spelling(source: Source, sources: list[Source], roles: Roles) -> dict[str, 
     """The columns that are needed, as this source spells them."""
     own = {name.casefold(): name for name in source.columns}
     needed = [name for name in (roles.label, roles.time, roles.node, *roles.features) if name]
-    if lacking := [name for name in needed if name.casefold() not in own]:
+    lacking = [name for name in needed if name.casefold() not in own]
+    if source.may_lack(lacking, needed) and roles.label not in lacking:
+        own |= {name.casefold(): name for name in lacking}
+    elif lacking:
         other = next(s for s in sources if lacking[0].casefold() in map(str.casefold, s.columns))
         raise InputError(
             f"{source.name} and {other.name} differ in the columns {listed(lacking)}: "

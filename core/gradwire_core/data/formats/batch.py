@@ -2,7 +2,8 @@
 
 import unicodedata
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,26 +16,31 @@ from gradwire_core.data.names import fold
 LARGEST = np.finfo(np.float32).max
 
 
-class Texts(NamedTuple):
-    """A column's different texts, normalised and without padding, and the index of each cell's."""
+@dataclass(frozen=True)
+class Texts:
+    """A column's different texts, and the index of each cell's."""
 
-    distinct: list[str]
+    dictionary: pa.Array
     indices: NDArray[Any]
 
     @classmethod
     def of(cls, cells: pa.Array) -> Self:
         encoded = cells.cast(pa.string()).dictionary_encode(null_encoding="encode")
-        texts = encoded.dictionary.view(pa.binary()).to_pylist()
-        distinct = [unicodedata.normalize("NFKC", as_text(text or b"")).strip() for text in texts]
         # `to_numpy` would import pandas, which takes longer than reading most files.
-        return cls(distinct, np.from_dlpack(encoded.indices))
+        return cls(encoded.dictionary.view(pa.binary()), np.from_dlpack(encoded.indices))
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        """Normalised and without padding. A column that is being dropped never asks for them."""
+        texts = self.dictionary.to_pylist()
+        return [unicodedata.normalize("NFKC", as_text(text or b"")).strip() for text in texts]
 
     def match(self, name: str) -> NDArray[np.bool]:
         return np.array([fold(text) == fold(name) for text in self.distinct]).take(self.indices)
 
     def where(self, mask: NDArray[np.bool]) -> "Texts":
         used, indices = np.unique(self.indices[mask], return_inverse=True)
-        return Texts([self.distinct[index] for index in used], indices)
+        return Texts(self.dictionary.take(used), indices)
 
 
 @dataclass(frozen=True)

@@ -118,15 +118,16 @@ def _words_over_numbers(cells: list[str], below: list[str]) -> int:
 def _is_data(cells: list[str], body: list[list[str]], headers: Headers) -> bool:
     """Whether the first line is a row like the others, and no header."""
     numbers = list(filter(_is_number, cells))
+    names, given = set(map(fold, cells)), {fold(name) for header in headers for name in header}
     # pandas names columns 0, 1, 2 and so on when it is given no names.
-    if len(numbers) > 1 and numbers == [str(n) for n in range(len(numbers))]:
+    counts_up = len(numbers) > 1 and numbers == [str(n) for n in range(len(numbers))]
+    if names & {"label", "class", "target"} or (counts_up and not given):
         return False
     if 2 * len(numbers) >= len(cells):
         return True
     if any(_words_over_numbers(cells, row) for row in body[:20]):
         return False
-    given = {fold(name) for header in headers for name in header}
-    return bool(numbers and body) or (bool(given) and given.isdisjoint(map(fold, cells)))
+    return bool(numbers and body) or (bool(given) and given.isdisjoint(names))
 
 
 def _names_for(row: list[str], headers: Headers) -> list[str]:

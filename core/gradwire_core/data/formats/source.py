@@ -21,6 +21,10 @@ class Source(ABC):
         self.decimal = "."
         self.skipped: Counter[str] = Counter()  # lines that are no rows, by kind, so far
 
+    def may_lack(self, lacking: list[str], needed: list[str]) -> bool:
+        """Whether columns that it does not name can be asked for all the same, as empty ones."""
+        return False
+
     @abstractmethod
     def batches(self, features: list[str], verbatim: list[str]) -> Iterator[Batch]:
         """The rows in order. A column may be asked for in both ways."""

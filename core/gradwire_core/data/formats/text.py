@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from gradwire_core.data import notation
 from gradwire_core.data.blocks import in_parallel
 from gradwire_core.data.formats.batch import Batch, Texts
 from gradwire_core.data.formats.layout import Layout, as_text
@@ -148,8 +149,11 @@ class TextSource(Source):
             return text.cast(pa.float64())
         with suppress(pa.ArrowInvalid):
             return pc.replace_substring_regex(text, _EMPTY_CELL, "nan").cast(pa.float64())
-        # Text is quick to read only where it repeats, unlike numbers with a stray word.
-        if 10 * len(cells.unique()) < len(cells):
+        # Text is slow to read where it is mostly different numbers, with a stray word among them.
+        is_text = all(
+            notation.parse(t, self.decimal) is None for t in Texts.of(cells[:20]).distinct
+        )
+        if is_text or 10 * len(cells.unique()) < len(cells):
             self._wordy.add(name)
         return cells
 

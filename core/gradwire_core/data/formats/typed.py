@@ -40,20 +40,20 @@ class TypedSource(Source):
         if nested := self.nested.intersection([*features, *verbatim]):
             raise InputError(f"the column {min(nested)!r} holds lists, which cannot be used")
 
+        stored = {name: self._stored.get(name, name) for name in (*features, *verbatim)}
+
         def convert(table: pa.Table) -> Batch:
             while any(map(pa.types.is_struct, table.schema.types)):
                 table = table.flatten()
             present = dict(zip(table.column_names, table.columns, strict=True))
             absent = pa.chunked_array([pa.nulls(len(table))])
             cells = {
-                name: present.get(self._stored[name], absent).combine_chunks()
-                for name in (*features, *verbatim)
+                name: present.get(field, absent).combine_chunks() for name, field in stored.items()
             }
             typed = [_numbers_or_text(cells[name]) for name in features]
             return Batch.of(typed, [cells[name] for name in verbatim])
 
-        needed = list(dict.fromkeys(self._stored[name] for name in (*features, *verbatim)))
-        return in_parallel(convert, filter(len, self._tables(needed)))
+        return in_parallel(convert, filter(len, self._tables([*stored.values()])))
 
     @property
     def _batch_rows(self) -> int:
@@ -95,6 +95,9 @@ class JsonLinesSource(TypedSource):
         # A record may leave out any field, so only the whole file shows its columns.
         super().__init__(name, [table.schema for table in self._tables([])])
 
+    def may_lack(self, lacking: list[str], needed: list[str]) -> bool:
+        return 2 * len(lacking) < len(needed)  # With more gone, it is another kind of record.
+
     def _tables(self, needed: list[str]) -> Iterator[pa.Table]:
         with self._opener() as stream:
             blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(), b"")
@@ -111,10 +114,15 @@ def _parse_json(block: bytes) -> pa.Table:
     except pa.ArrowInvalid:  # Arrow wants one type in a column, so a stray word stops it.
         lines = filter(str.strip, as_text(block).split("\n"))
         return pa.Table.from_struct_array(_as_texts(list(lines)))
-    if dates := [field.name for field in table.schema if pa.types.is_timestamp(field.type)]:
-        as_written = pa.schema(dict.fromkeys(dates, pa.string()))
-        return read(explicit_schema=as_written).select(table.column_names)
+    if any(pa.types.is_timestamp(field.type) for field in _flat_fields(table.schema)):
+        return read(explicit_schema=pa.schema(map(_with_dates_as_written, table.schema)))
     return table
+
+
+def _with_dates_as_written(field: pa.Field) -> pa.Field:
+    if pa.types.is_struct(field.type):
+        return field.with_type(pa.struct(map(_with_dates_as_written, field.type)))
+    return field.with_type(pa.string()) if pa.types.is_timestamp(field.type) else field
 
 
 def _as_texts(lines: list[str]) -> pa.StructArray:
