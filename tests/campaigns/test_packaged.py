@@ -1,6 +1,8 @@
 """The papers' campaigns."""
 
 import json
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -73,3 +75,14 @@ def test_every_run_is_valid_on_the_real_sample(real_data, tmp_path, name, sample
     settings = {"data.path": real_data / sample, "seeds": 1, "rounds": 2}
     plan = gradwire.dry_run(name, settings, out=tmp_path, quiet=True)
     assert len(plan) == RUNS_PER_SEED[name]
+
+
+def test_the_first_papers_frameworks_score_as_in_plain_pytorch_under_adam(tmp_path):
+    repeat = runpy.run_path(Path(__file__).with_name("plain_pytorch.py"))["Repetition"]
+    synthetic = {"data.path": None, "data.rows": 60, "data.task": "multiclass", "nodes": 4}
+    narrow = ["data.partition=dirichlet", "seeds=1", "rounds=6", "per_framework.federated.rounds=2"]
+    done = gradwire.campaign("cicids2017", synthetic, *narrow, out=tmp_path, quiet=True)
+    assert len(done.runs) == 5
+    for run in done.runs.values():
+        plain = repeat(run.folder).scores()
+        assert {name: run.summary[name] for name in plain} == pytest.approx(plain, rel=1e-3)
