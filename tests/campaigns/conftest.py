@@ -6,7 +6,8 @@ import gradwire
 from support import SMALL
 
 GRID = {
-    "settings": SMALL | {"nodes": 2, "rounds": 12, "model.name": "beamforming-mlp"},
+    "settings": SMALL
+    | {"nodes": 2, "rounds": 12, "model.name": "beamforming-mlp", "checkpoints.every": 2},
     "grid": {"framework": ["centralized", "splitfed"], "data.partition": ["iid", "dirichlet"]},
     "seeds": 2,
 }
@@ -24,8 +25,15 @@ def grid_file(tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="session")
-def undisturbed(grid_file):
+@pytest.fixture(scope="module", autouse=True)
+def one_fork_server(warm_launcher):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gradwire.campaigns.session.open_launcher", lambda _: warm_launcher)
+        yield
+
+
+@pytest.fixture(scope="module")
+def undisturbed(grid_file, one_fork_server):
     return gradwire.campaign(grid_file, out=grid_file.with_name("undisturbed"), quiet=True)
 
 

@@ -17,6 +17,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from torch.nn.functional import cross_entropy
 
 import gradwire
+from gradwire.conductor import _torch_threads
 from gradwire.job import Job
 from gradwire.settings.layers import Layers
 from gradwire_core.data.prepare import prepare
@@ -36,6 +37,7 @@ class Repetition:
         self.back_adams = [self.adam(self.back)] if len(self.back) else []
         self.ages = [0] * len(self.shards)
 
+    @_torch_threads(1)
     def scores(self):
         for plan in plan_rounds(self.experiment):
             getattr(self, self.experiment.framework)(plan)

@@ -67,6 +67,18 @@ def test_which_setting_wins(tmp_path):
     assert experiment.data.path == tmp_path / "flows.csv"
 
 
+def test_points_share_a_run_only_if_nothing_that_counts_differs():
+    def folders(settings, grid):
+        return [point.folder for point in points({"settings": settings, "grid": grid})]
+
+    uneven = {"data.alpha": [0.1, 1], "data.partition": ["iid", "dirichlet"]}
+    assert set(folders({"framework": "centralized"}, uneven)) == {"centralized_seed-0"}
+    assert len(set(folders({"framework": "gossip"}, uneven))) == 3
+    struck = {"faults": [{"who": "node-0", "round": 1}]}
+    [spared] = points({"settings": struck, "grid": {"faults": [[]]}})
+    assert not spared.experiment.faults
+
+
 @given(st.lists(st.text(min_size=1).map("x{}".format), min_size=2, unique_by=str.casefold))
 def test_any_labels_give_distinct_and_portable_folders(labels):
     bundles = {label: {"rounds": number} for number, label in enumerate(labels, start=1)}

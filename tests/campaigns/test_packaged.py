@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import gradwire
-from gradwire.campaigns.design import PACKAGED, Design
+from gradwire.campaigns.design import Design
+from gradwire.campaigns.document import PACKAGED
 from gradwire.campaigns.grid import expand
 
 RUNS_PER_SEED = {

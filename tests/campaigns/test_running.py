@@ -70,7 +70,7 @@ def test_a_killed_campaign_leaves_no_process_and_carries_on(
     monkeypatch.chdir(tmp_path)
     with started("campaign", grid_file, "--jobs", jobs) as process:
         [folder] = wait_until(lambda: list(tmp_path.glob("runs/*")))
-        wait_until(lambda: finished(folder) and rounds_recorded(folder / THIRD_RUN) > 1)
+        wait_until(lambda: finished(folder) and rounds_recorded(folder / THIRD_RUN) > 4)
         process.suspend()
         with pytest.raises(gradwire.InputError, match="another campaign is writing"):
             gradwire.campaign(grid_file, quiet=True)
@@ -85,6 +85,8 @@ def test_a_killed_campaign_leaves_no_process_and_carries_on(
     assert gradwire.campaign(grid_file, quiet=True).folder == folder
     assert finished(folder).items() > before.items()
     assert_as_undisturbed(folder)
+    if folder / THIRD_RUN / "summary.json" not in before:
+        assert "resumed" in (folder / THIRD_RUN / "events.csv").read_text()
 
 
 def test_a_worker_that_dies_costs_only_its_run(grid_file, tmp_path):
@@ -99,10 +101,27 @@ def test_a_worker_that_dies_costs_only_its_run(grid_file, tmp_path):
     assert list(gradwire.Campaign(tmp_path).results.status) == [*["failed"] * 2, *["completed"] * 2]
 
 
+def test_edge_machines_that_stay_serve_a_campaign_and_its_restart(
+    grid_file, assert_as_undisturbed, background, port, tmp_path
+):
+    options = ["--listen", f"127.0.0.1:{port}", "--out", tmp_path]
+    first = background("campaign", grid_file, *options)
+    assert "each of 2 edge machines" in read_until(first, "edge machines")
+    line = read_until(first, "gradwire join").split()[1:]
+    nodes = [background(*line) for _ in range(2)]
+    read_until(first, "[2/6]")
+    servers = first.children(recursive=True)
+    first.kill()
+    wait_until(lambda: all(map(is_gone, [first, *servers])))
+    gradwire.campaign(grid_file, listen=options[1], out=tmp_path, quiet=True)
+    assert_as_undisturbed(tmp_path)
+    assert [node.poll() for node in nodes] == [None, None]
+
+
 def test_a_failure_does_not_stop_the_rest_and_a_label_stays_text(tmp_path):
     rates = {"=1+1": {"train.lr": 1e30}, "null": {"train.lr": 0.01}}
     design = {"settings": TINY | {"train.optimizer": "sgd"}, "grid": {"@rate": rates}}
-    with pytest.raises(gradwire.RunError, match=r"the loss of node-. is nan"):
+    with pytest.raises(gradwire.RunError, match=r"federated_rate.* diverged"):
         gradwire.campaign(design, out=tmp_path, quiet=True)
     with (tmp_path / "results.csv").open() as file:
         rows = [(row["'@rate"], row["status"]) for row in csv.DictReader(file)]
@@ -134,6 +153,8 @@ def test_a_result_is_reused_only_for_the_same_settings_and_data(tmp_path):
     with pytest.raises(gradwire.InputError, match="the data has changed"):
         again(moved)
     assert finished(tmp_path / "out") == first
+    again(tmp_path / "flows.csv", "rounds=3")
+    assert list(gradwire.Campaign(tmp_path / "out").results.rounds) == [3]
 
 
 def test_a_comparison_continues_only_when_asked_and_opens_without_a_manifest(tmp_path):

@@ -4,14 +4,11 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import combinations
-from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import yaml
-from pydantic import ValidationError
 
 from gradwire.campaigns.axes import (
     Axis,
@@ -22,43 +19,15 @@ from gradwire.campaigns.axes import (
     settings_of,
     spelling,
 )
+from gradwire.campaigns.document import Published, read_document
 from gradwire.settings.layers import DEFAULTS, Layers
-from gradwire.settings.sources import SECTIONS, Flat, _Loader, flatten, read_experiment
+from gradwire.settings.sources import Flat, _Loader, flatten, read_experiment
 from gradwire.staging import Argument
 from gradwire_core.errors import InputError
-from gradwire_core.frameworks import FRAMEWORKS
-from gradwire_core.schema.base import OneOf, Settings
 
-PACKAGED = {path.stem: path for path in sorted(Path(__file__).with_name("packaged").glob("*.yaml"))}
 MAX_RUNS = 10_000
 
 Selection = dict[str, set[str]]  # for some axes, the spellings of the levels that it takes in
-Framework = Annotated[str, OneOf(FRAMEWORKS)]
-
-
-class Published(Settings):
-    """Someone else's figures for a part of the grid. They are text, such as `>0.974`."""
-
-    source: str
-    where: Mapping[str, Any] = {}
-    accuracy: Mapping[Framework, str] = {}
-    macro_f1: Mapping[Framework, str] = {}
-    mb_per_node_round: Mapping[Framework, str] = {}
-
-    def of(self, framework: str) -> dict[str, str | None]:
-        figures = self.model_dump(exclude={"source", "where"})
-        return {name: by_framework.get(framework) for name, by_framework in figures.items()}
-
-
-class _File(Settings):
-    title: str | None = None
-    notes: tuple[str, ...] = ()
-    base: str | Mapping[str, Any] | None = None
-    settings: Mapping[str, Any] = {}
-    grid: Mapping[str, Any] = {}
-    exclude: tuple[Mapping[str, Any], ...] = ()
-    seeds: Any = None
-    published: tuple[Published, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,7 +42,7 @@ class Design:
 
     @classmethod
     def parse(cls, source: Argument, arguments: Sequence[Argument]) -> "Design":
-        name, folder, file = _read(source)
+        name, folder, file = read_document(source)
         axes = read_axes(file.grid, folder)
         if "seed" in axes and file.seeds is not None:
             raise InputError("the campaign has both `seeds` and `grid.seed`: keep one")
@@ -95,43 +64,6 @@ class Design:
         """The same command finds its folder again, and other settings get another."""
         shared = json.dumps([self.layers.file, self.layers.overrides], sort_keys=True, default=str)
         return Path("runs", f"{self.name}-{hashlib.sha256(shared.encode()).hexdigest()[:8]}")
-
-
-def _read(source: Argument) -> tuple[str, Path, _File]:
-    """Its name, the folder that its relative paths start from, and its contents."""
-    if isinstance(source, Mapping):
-        return "campaign", Path(), _validate("the campaign", source)
-    if not isinstance(source, str | PathLike):
-        raise InputError(f"a campaign is a file, a name or a mapping, not {source!r}")
-    path = Path(source) if Path(source).is_file() else PACKAGED.get(str(source))
-    if path is None:
-        raise InputError(
-            f"{source} is not a YAML file or a packaged campaign ({', '.join(PACKAGED)})"
-        )
-    try:
-        with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
-    except (OSError, yaml.YAMLError) as error:
-        reason = " ".join(str(error).split())
-        raise InputError(f"{source} cannot be read as a campaign: {reason}") from None
-    return path.stem, path.parent, _validate(str(source), content)
-
-
-def _validate(name: str, content: Any) -> _File:
-    if not isinstance(content, Mapping):
-        raise InputError(f"{name} holds no campaign: it needs a `grid`, or `seeds`")
-    for key in map(str, content):
-        if key in DEFAULTS or key in SECTIONS:
-            raise InputError(f"{name}: {key} is a setting, so put it under `settings` or `grid`")
-        if key not in _File.model_fields:
-            nearest = get_close_matches(key.lower(), _File.model_fields, n=1, cutoff=0)
-            raise InputError(f"{name}: a campaign has no {key}; the nearest is {nearest[0]}")
-    try:
-        return _File.model_validate({key: v for key, v in content.items() if v is not None})
-    except ValidationError as error:
-        first = error.errors()[0]
-        reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        raise InputError(f"{name}: {'.'.join(map(str, first['loc']))}: {reason}") from None
 
 
 def _base(base: str | Mapping[str, Any], folder: Path) -> Flat:

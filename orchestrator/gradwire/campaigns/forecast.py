@@ -11,10 +11,11 @@ import torch
 
 from gradwire.conductor import _torch_threads
 from gradwire.job import Dealt, Job
-from gradwire_core.frameworks import Agreement, Training
+from gradwire_core.frameworks import Agreement, Training, node_name
 from gradwire_core.learning.learner import Learner
 from gradwire_core.learning.local import LocalTraining, steps_per_round
 from gradwire_core.learning.loss import mean_loss
+from gradwire_core.schema.network import NetworkSettings
 
 # CPU time beside the steps, as measured on loopback. Both ends of a link are counted.
 SECONDS_PER_BYTE = 0.8e-9
@@ -69,8 +70,30 @@ def _work(job: Job, row_seconds: float) -> Work:
     }[experiment.parts.training]
     return Work(
         cpu_seconds=training + wire + scoring + orders * len(experiment.participants),
-        serial_seconds=max(longest_chain, scoring) + orders,
+        serial_seconds=max(longest_chain + _shaping(job, rounds_in, training), scoring) + orders,
     )
+
+
+def _shaping(job: Job, rounds_in: float, training: float) -> float:
+    """What the `network` settings add."""
+    experiment, parts = job.experiment, job.experiment.parts
+    if experiment.network == NetworkSettings():
+        return 0
+    own_flops, backend_flops = job.network.flops()
+    delays = []
+    for node, rows in enumerate(job.shard_rows):
+        link, share = experiment.network.of(node_name(node)), rows / sum(job.shard_rows)
+        bits_each_way = (
+            4 * job.expected_payload * (share if parts.is_split else 1 / len(job.shard_rows))
+        )
+        trips = rounds_in * (steps_per_round(rows, experiment.train) if parts.is_split else 1)
+        computing = training * share * own_flops / (own_flops + backend_flops)
+        delays.append(
+            sum(bits_each_way / rate for rate in (link.uplink, link.downlink) if rate)
+            + 2 * trips * (link.latency or 0)
+            + computing * ((link.slowdown or 1) - 1)
+        )
+    return sum(delays) if parts.training is Training.FRONT_IN_TURN else max(delays)
 
 
 def _rows_scored(job: Job) -> int:

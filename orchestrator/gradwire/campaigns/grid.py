@@ -12,6 +12,7 @@ from gradwire.campaigns.axes import Level, spelling
 from gradwire.campaigns.design import MAX_RUNS, Design, Selection
 from gradwire.settings.layers import Layers
 from gradwire.settings.relevance import notes_on_idle_settings
+from gradwire_core.data.prepare import check_settings
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 
@@ -79,13 +80,17 @@ def _point(layers: Layers, levels: dict[str, Level]) -> Point:
         if name in counting and _is_idle(counting[name], experiment):
             others = {other: level for other, level in counting.items() if other != name}
             with suppress(InputError):  # idle, but another setting needs it
-                experiment, counting = _experiment(layers, others), others
+                simpler = _experiment(layers, others)
+                if _is_idle(counting[name], simpler):  # as is the base's value in its place
+                    experiment, counting = simpler, others
     return Point(levels, _folder(experiment, counting), experiment)
 
 
 def _experiment(layers: Layers, levels: Mapping[str, Level]) -> Experiment:
     varied = {name: value for level in levels.values() for name, value in level.settings.items()}
-    return Layers(layers.file, layers.overrides | varied).experiment()
+    experiment = Layers(layers.file, layers.overrides | varied).experiment()
+    check_settings(experiment.data)
+    return experiment
 
 
 def _is_idle(level: Level, experiment: Experiment) -> bool:

@@ -1,7 +1,7 @@
 """What a campaign says, as lines of text."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING
 
@@ -15,17 +15,17 @@ if TYPE_CHECKING:
 LONGEST_TABLE = 60
 
 
-def outlook(record: "Record", payloads: Mapping[str, int]) -> str:
+def outlook(record: "Record") -> str:
     runs, pending = len(record.runs), record.pending
     line = f"{runs:,} run{'s' * (runs > 1)}"
     if len(record.points) > runs:
-        line += f" for the grid's {len(record.points):,} points, of which some come to the same"
+        line += f" for the grid's {len(record.points):,} points"
     if len(pending) < runs:
         line += f"; {runs - len(pending):,} finished already"
     if not pending:
         return line
     at_most = "up to " if any(run.experiment.train.patience for run in pending) else ""
-    traffic = scaled(sum(payloads[run.folder] for run in pending), "B")
+    traffic = scaled(sum(record.found.payloads[run.folder] for run in pending), "B")
     return f"{line}; expect {at_most}{traffic} of traffic"
 
 

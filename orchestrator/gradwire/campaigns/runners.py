@@ -1,17 +1,14 @@
-"""Where a campaign's runs are conducted: in this process, in several, or on a Dask cluster."""
+"""Where a campaign's runs are conducted, and the simplest such place: this process."""
 
-import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from gradwire.launch.edge import EdgeLauncher
-from gradwire.launch.launcher import Launcher, Placement, open_launcher
+from gradwire.launch.launcher import Launcher, Placement
 from gradwire.results import folders
 from gradwire.staging import Location, staged
-from gradwire_core.addresses import Address
 from gradwire_core.data.dataset import Dataset
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.experiment import Experiment
@@ -50,13 +47,6 @@ class Resources:
     def is_serial(self) -> bool:
         return not self.dask and (self.jobs or 1) == 1
 
-    def launcher(self) -> Launcher:
-        if not self.listen:
-            return open_launcher(self.placement)
-        keys = Path(self.keys) if self.keys else None
-        bind = Address.parse(self.listen, "--listen")
-        return EdgeLauncher(bind, self.placement.advertise, keys, start_servers=True)
-
 
 class Runner(Protocol):
     def check(self, experiment: Experiment) -> None:
@@ -87,8 +77,7 @@ class Here:
     def conduct(self, experiment: Experiment, dataset: Dataset, folder: Path) -> None:
         from gradwire.job import Job
 
-        shutil.rmtree(folder, ignore_errors=True)  # PROVISIONAL
-        folders.claim(folder, folder.name, folders.EXPERIMENT)
+        folders.claim(folder, folder.name, folders.EXPERIMENT, resume=True)
         self.stage.conduct(experiment, Job.dealing(experiment, dataset), folder)
 
     def close(self) -> None:
@@ -96,20 +85,9 @@ class Here:
 
 
 @contextmanager
-def open_runner(resources: Resources, quiet: bool) -> Iterator[Runner]:
-    if resources.is_serial:
-        with staged(resources.launcher(), [], resources.metrics, quiet) as (stage, _):
-            yield Here(stage)
-    elif resources.dask:
-        from gradwire.campaigns.cluster import Cluster
-
-        with closing(Cluster(resources.dask, resources.jobs)) as cluster:
-            yield cluster
-    else:
-        from gradwire.campaigns.workers import Workers
-
-        with closing(Workers(resources.placement, resources.jobs or 1)) as workers:
-            yield workers
+def here(launcher: Launcher, metrics: str | None, quiet: bool) -> Iterator[Here]:
+    with staged(launcher, [], metrics, quiet) as (stage, _):
+        yield Here(stage)
 
 
 def explain(failure: BaseException) -> str:

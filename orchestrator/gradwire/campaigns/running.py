@@ -1,4 +1,4 @@
-"""A campaign's runs, from their validation to the last row of its table."""
+"""Hands a campaign's pending runs to a runner, and records how each ends."""
 
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -33,7 +33,7 @@ def carry_out(record: "Record", runner: Runner, ended: Callable[[Point], None]) 
 def _task(record: "Record", runner: Runner, run: Point) -> Callable[[], Outcome]:
     """The rows are prepared by the caller's thread, so that runs which share them wait for one."""
     dataset = prepare(run.experiment.data, run.experiment.seed)
-    if dataset.description.sha256 != record.digests[run.folder]:
+    if dataset.description.sha256 != record.found.digests[run.folder]:
         raise RunError(f"{dataset.description.source} changed while the campaign was running")
 
     def task() -> Outcome:

@@ -8,23 +8,18 @@ from gradwire.campaigns.grid import Point
 from gradwire.results import summary
 from gradwire.results.tables import Row, Table
 
-FIGURES = tuple(
-    dict.fromkeys(
-        [
-            *("status", "nodes", "seed", "rounds", *summary.SCORES),
-            *("best_round", "best_validation_accuracy", "rounds_to_target", "seconds_to_target"),
-            *(*summary.COSTS, "flops_per_node", "control_bytes"),
-            *("seconds", "compute_seconds", "transfer_seconds", "wait_seconds"),
-            *("kernels", "model_sha256", "folder", "error"),
-        ]
-    )
+FIGURES = (
+    *("status", "nodes", "seed", "rounds", *summary.SCORES),
+    *("best_round", "best_validation_accuracy", "rounds_to_target", "seconds_to_target"),
+    *(*summary.COSTS, "flops_per_node", "control_bytes", "seconds", *summary.TIMES),
+    *("kernels", "model_sha256", "folder", "error"),
 )
 
 
-def figures_of(summary: dict[str, Any]) -> Row:
+def figures_of(outcome: dict[str, Any]) -> Row:
     """What the table needs of a summary, which may be large."""
-    best = summary.get("best_validation") or {}
-    return {name: summary.get(name) for name in FIGURES} | {
+    best = outcome.get("best_validation") or {}
+    return {name: outcome.get(name) for name in FIGURES} | {
         "best_round": best.get("round"),
         "best_validation_accuracy": best.get("accuracy"),
     }

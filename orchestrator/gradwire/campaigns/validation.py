@@ -3,11 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from gradwire.campaigns.grid import Point, blaming
 from gradwire.display import _describe_data
+from gradwire.results.tables import Row
+from gradwire.resuming import Earlier
 from gradwire_core.data.prepare import prepare
+from gradwire_core.errors import InputError
 
 if TYPE_CHECKING:
     from gradwire.job import Job
@@ -19,21 +23,39 @@ class Findings:
 
     digests: dict[str, str] = field(default_factory=dict)
     payloads: dict[str, int] = field(default_factory=dict)
+    finished: dict[str, Row] = field(default_factory=dict)
     about_data: dict[str, None] = field(default_factory=dict)  # lines, in order and each once
 
 
-def validate(points: Sequence[Point], examine: Callable[[Point, "Job"], object]) -> Findings:
-    findings, recent = Findings(), lru_cache(16)(prepare)
+def validate(
+    points: Sequence[Point], folder: Path | None, examine: Callable[[Point, "Job"], object]
+) -> Findings:
+    """Also refuses a folder whose runs had other settings or other data."""
+    found, recent = Findings(), lru_cache(16)(prepare)
     for run in points:
-        if run.folder in findings.digests:
+        if run.folder in found.digests:
             continue
         with blaming(run.levels):
             dataset = recent(run.experiment.data, run.experiment.seed)
-            from gradwire.job import Job  # only now, so that bad data is refused without torch
+            # Only now, so that bad data is refused without waiting for torch.
+            from gradwire.campaigns.table import figures_of
+            from gradwire.job import Job
 
             job = Job.dealing(run.experiment, dataset)
             examine(run, job)
-        findings.digests[run.folder] = job.description.sha256
-        findings.payloads[run.folder] = job.expected_payload
-        findings.about_data |= dict.fromkeys(_describe_data(job))
-    return findings
+        if folder and (summary := _summary_if_finished(job, folder / run.folder)):
+            found.finished[run.folder] = figures_of(summary)
+        found.digests[run.folder] = job.description.sha256
+        found.payloads[run.folder] = job.expected_payload
+        found.about_data |= dict.fromkeys(_describe_data(job))
+    return found
+
+
+def _summary_if_finished(job: "Job", folder: Path) -> dict[str, Any] | None:
+    earlier = Earlier.left_in(folder)
+    try:
+        earlier.check_settings(job.experiment)
+        earlier.check_data(job)
+    except InputError as refusal:
+        raise InputError(f"{refusal}. Choose another --out") from None
+    return earlier.summary if earlier.has_completed(job.experiment) else None

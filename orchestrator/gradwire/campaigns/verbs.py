@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 from gradwire.campaigns import narration
 from gradwire.campaigns.axes import read_axis
 from gradwire.campaigns.design import Design
-from gradwire.campaigns.grid import Point, expand
-from gradwire.campaigns.runners import Resources, Runner, open_runner
-from gradwire.campaigns.running import carry_out
+from gradwire.campaigns.grid import expand
+from gradwire.campaigns.runners import Resources
+from gradwire.campaigns.session import complete, is_campaign
 from gradwire.campaigns.validation import validate
 from gradwire.display import Display, _near
 from gradwire.launch.launcher import Placement
-from gradwire.reporting import report_or_warn
 from gradwire.results import folders
 from gradwire.results.headline import duration
 from gradwire.results.reading import MANIFEST, Campaign, Comparison
@@ -58,17 +57,13 @@ def campaign(
     """
     resources = Resources(Placement(on, image, advertise), jobs, dask, listen, keys, metrics)
     design = Design.parse(source, [*arguments, settings])
-    points, folder, display = expand(design), _folder(design, out), Display(quiet)
-    with open_runner(resources, quiet) as runner:
-        from gradwire.campaigns.record import Record, locked
+    display = Display(quiet)
 
-        found = validate(points, lambda run, _: runner.check(run.experiment))
-        with locked(folder):
-            record = Record(folder, points, found.digests)
-            display.say(*found.about_data, *_idle(design, points))
-            display.say(narration.outlook(record, found.payloads))
-            display.say(f"Writing to {_near(record.folder)}", "")
-            _complete(design, record, runner, display)
+    def announce(record: "Record") -> None:
+        display.say(*record.found.about_data, *_idle(design, record), narration.outlook(record))
+        display.say(f"Writing to {_near(record.folder)}", "")
+
+    record = complete(design, _folder(design, out), resources, quiet, announce)
     display.say("", f"The report is {_near(record.folder / folders.REPORT)}")
     display.say(*narration.means(record))
     _raise_failures(record)
@@ -94,8 +89,8 @@ def dry_run(
     from gradwire.campaigns.record import Record
 
     forecasts = Forecasts()
-    found = validate(points, lambda run, job: forecasts.add(run.folder, job))
-    record = Record(folder, points, found.digests)
+    found = validate(points, folder, lambda run, job: forecasts.add(run.folder, job))
+    record = Record(folder, points, found)
     plan = [
         {
             "folder": run.folder,
@@ -106,8 +101,8 @@ def dry_run(
         for run in record.runs
     ]
     seconds = forecasts.seconds([run.folder for run in record.pending], resources.jobs or 1)
-    display.say(*found.about_data, *_idle(design, points), "", *narration.listing(plan), "")
-    display.say(f"{narration.outlook(record, found.payloads)}; roughly {duration(seconds)} here")
+    display.say(*found.about_data, *_idle(design, record), "", *narration.listing(plan), "")
+    display.say(f"{narration.outlook(record)}; roughly {duration(seconds)} here")
     display.say(f"It would write to {_near(record.folder)}")
     return pd.DataFrame(plan)
 
@@ -139,24 +134,15 @@ def compare(
         raise InputError("--resume needs --out, the folder of the comparison to continue")
     axes = {"framework": read_axis("framework", list(FRAMEWORKS))}
     design = Design("compare", "Six frameworks compared", layers, axes)
-    points, display = expand(design), Display(quiet)
-    is_continued = resume and out is not None and Path(out, MANIFEST).is_file()
-    if not is_continued:
+    folder, display = None if out is None else Path(out), Display(quiet)
+    if not (resume and is_campaign(folder)):
         folders.check_free(out, [MANIFEST, *FRAMEWORKS])
-    with open_runner(resources, quiet) as runner:
-        from gradwire.campaigns.record import Record, locked
+    checked: list[Job] = []
 
-        def examine(run: Point, job: "Job") -> None:
-            runner.check(run.experiment)
-            checked.append(job)
+    def announce(record: "Record") -> None:
+        display.announce(checked, _idle(design, record), record.folder)
 
-        checked: list[Job] = []
-        found = validate(points, examine)
-        folder = Path(out) if out and is_continued else folders.claim(out, design.name, MANIFEST)
-        with locked(folder):
-            record = Record(folder, points, found.digests)
-            display.announce(checked, _idle(design, points), record.folder)
-            _complete(design, record, runner, display)
+    record = complete(design, folder, resources, quiet, announce, checked.append)
     comparison = Comparison(record.folder)
     display.conclude(list(comparison.runs.values()), record.folder)
     _raise_failures(record)
@@ -165,21 +151,13 @@ def compare(
 
 def _folder(design: Design, out: Location | None) -> Path:
     folder = Path(out) if out is not None else design.default_folder
-    if not (folder / MANIFEST).is_file():
+    if not is_campaign(folder):
         folders.check_free(folder)
     return folder
 
 
-def _idle(design: Design, points: list[Point]) -> list[str]:
-    return notes_on_idle_settings(design.layers, [point.experiment for point in points])
-
-
-def _complete(design: Design, record: "Record", runner: Runner, display: Display) -> None:
-    record.begin(design)
-    try:
-        carry_out(record, runner, lambda run: display.say(narration.ending(record, run)))
-    finally:
-        report_or_warn(record.folder, files=True)
+def _idle(design: Design, record: "Record") -> list[str]:
+    return notes_on_idle_settings(design.layers, [run.experiment for run in record.runs])
 
 
 def _raise_failures(record: "Record") -> None:

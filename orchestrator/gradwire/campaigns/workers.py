@@ -16,8 +16,8 @@ from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any
 
-from gradwire.campaigns.runners import Resources, Runner, explain, open_runner
-from gradwire.launch.launcher import Placement
+from gradwire.campaigns.runners import Runner, explain, here
+from gradwire.launch.launcher import Placement, open_launcher
 from gradwire_core.data.dataset import Dataset
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.experiment import Experiment
@@ -121,7 +121,7 @@ def main() -> None:
     with suppress(KeyboardInterrupt):
         placement, *request = requests.get()
         try:
-            with open_runner(Resources(placement), quiet=True) as runner:
+            with here(open_launcher(placement), metrics=None, quiet=True) as runner:
                 while True:
                     pickle.dump(_obey(runner, *request), answers)
                     _, *request = requests.get()

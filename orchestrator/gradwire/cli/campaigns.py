@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import gradwire
-from gradwire.campaigns.design import PACKAGED
+from gradwire.campaigns.document import PACKAGED
 from gradwire.cli.common import Advertise, Arguments, Image, Metrics, On, Out, Quiet, exit_status
 
 commands = typer.Typer()

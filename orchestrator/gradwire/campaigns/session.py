@@ -1,0 +1,100 @@
+"""What `campaign` and `compare` share: the folder is theirs alone, and all runs are valid."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from gradwire.campaigns import narration
+from gradwire.campaigns.design import Design
+from gradwire.campaigns.fleet import FleetLauncher
+from gradwire.campaigns.grid import Point, expand
+from gradwire.campaigns.runners import Here, Resources, Runner, here
+from gradwire.campaigns.running import carry_out
+from gradwire.campaigns.validation import validate
+from gradwire.campaigns.workers import Workers
+from gradwire.control.keys import Keys
+from gradwire.display import Display
+from gradwire.launch.launcher import open_launcher
+from gradwire.reporting import report_or_warn
+from gradwire.results import folders
+from gradwire.results.reading import MANIFEST
+from gradwire_core.addresses import Address
+from gradwire_core.errors import InputError
+
+if TYPE_CHECKING:
+    from gradwire.campaigns.record import Record
+    from gradwire.job import Job
+
+LOCK = ".lock"
+
+
+def is_campaign(folder: Path | None) -> bool:
+    return folder is not None and (folder / MANIFEST).is_file()
+
+
+def complete(
+    design: Design,
+    out: Path | None,
+    resources: Resources,
+    quiet: bool,
+    announce: Callable[["Record"], None],
+    notice: Callable[["Job"], None] = lambda _: None,
+) -> "Record":
+    """Train the runs that `out` lacks. `notice` is shown each run's job, before `announce`."""
+    points, display, is_continued = expand(design), Display(quiet), is_campaign(out)
+
+    def examine(run: Point, job: "Job") -> None:
+        runner.check(run.experiment)
+        notice(job)
+
+    with ExitStack() as stack:
+        if out and is_continued:
+            stack.enter_context(_locked(out))
+        runner = stack.enter_context(_open_runner(resources, points, out, quiet))
+        found = validate(points, out, examine)
+        folder = folders.claim(out, design.name, MANIFEST, is_continued)
+        if not is_continued:
+            stack.enter_context(_locked(folder))
+        if isinstance(runner, Here) and resources.listen and not resources.keys:
+            stack.enter_context(runner.stage.launcher.venue.keys.stashed(folder))
+        from gradwire.campaigns.record import Record
+
+        record = Record(folder, points, found)
+        record.begin(design)
+        announce(record)
+        stack.callback(report_or_warn, folder, files=True)
+        carry_out(record, runner, lambda run: display.say(narration.ending(record, run)))
+    return record
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system releases the lock if its holder dies."""
+    try:
+        held = FileLock(folder / LOCK, timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"another campaign is writing to {folder}: wait, or stop it") from None
+    except OSError as error:
+        raise InputError(f"--out: cannot write to {folder}: {error.strerror}") from None
+    with held:
+        yield
+
+
+def _open_runner(
+    resources: Resources, points: Sequence[Point], out: Path | None, quiet: bool
+) -> AbstractContextManager[Runner]:
+    if resources.dask:
+        from gradwire.campaigns.cluster import Cluster
+
+        return closing(Cluster(resources.dask, resources.jobs))
+    if not resources.is_serial:
+        return closing(Workers(resources.placement, resources.jobs or 1))
+    if not resources.listen:
+        return here(open_launcher(resources.placement), resources.metrics, quiet)
+    listen, runs = Address.parse(resources.listen, "--listen"), [p.experiment for p in points]
+    keys = Path(resources.keys) if resources.keys else out and Keys.stashed_for(out)
+    fleet = FleetLauncher(listen, resources.placement.advertise, keys, runs)
+    return here(fleet, resources.metrics, quiet)
