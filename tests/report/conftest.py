@@ -71,6 +71,23 @@ def comparison(once):
     return once("compare", lambda out: gradwire.compare(settings, plain, out=out, quiet=True))
 
 
+@pytest.fixture(scope="session")
+def troubled(once):
+    """A run with real faults, and a target that any model reaches."""
+    settings = MLP | {"nodes": 3, "rounds": 5, "data.rows": 400, "evaluation.target": 0.01}
+    faults = [
+        {"who": "node-1", "round": 1, "rounds": 2},
+        {"who": "node-2", "round": 2, "mode": "disconnect", "rounds": 1},
+        {"who": "aggregator", "round": 4, "rounds": 1},
+    ]
+
+    def make(out):
+        gradwire.run(settings, framework="splitfed", faults=faults, out=out, quiet=True)
+        gradwire.report(out)
+
+    return once("troubled", make)
+
+
 @pytest.fixture
 def copy(tmp_path):
     """For a test that changes a folder."""

@@ -75,6 +75,10 @@ def test_three_nodes_and_two_classes(comparison, visit):
     assert {"clipped", "overlaps"} <= set(" ".join(page.evaluate(FLAWS)).split())
 
 
+def test_a_run_with_faults(troubled, visit):
+    assert_flawless(visit(troubled / "report.html"))
+
+
 def test_a_campaign_with_23_classes(campaign, visit):
     assert_flawless(visit(campaign / "report.html"))
 

@@ -71,6 +71,18 @@ def test_those_who_sat_out_are_marked_in_their_rounds(campaign):
     assert [(x, f"node-{y + 0:.0f}") for x, y in marked] == list(expected)
 
 
+def test_a_fault_is_marked_by_its_kind_until_its_victim_is_back(troubled):
+    svg = Svg(troubled, "who-was-out")
+    names = [text.text for text in svg.texts if text.get("text-anchor") == "start"]
+    swatches = [path.get("fill") for path in svg.paths[-len(names) :]]
+    marked = {}
+    for why, colour in zip(names, swatches, strict=True):
+        centres = np.array([box.mean(axis=0) for box in svg.outlines(fill=colour)[:-1]])
+        marked[why] = sorted(svg.values(centres).round().tolist())
+    aggregator = -1  # the line above node-0
+    assert marked == {"killed": [[1, 1], [2, 1], [4, aggregator]], "disconnected": [[2, 2]]}
+
+
 @pytest.mark.parametrize("framework", ["splitfed", "decentralized-splitfed"])
 def test_each_edge_is_labelled_with_its_bytes(comparison, framework):
     links = pd.read_csv(comparison / framework / "traffic.csv")

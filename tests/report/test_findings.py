@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import gradwire
 from gradwire.reporting import report
 from gradwire.reporting.sections.convergence import curve
 from gradwire.reporting.study import Study
@@ -150,6 +151,35 @@ def test_a_seed_that_was_run_twice_counts_once(comparison, tmp_path):
         shutil.copytree(comparison / "gossip", tmp_path / name)
     assert "±" not in words(report(tmp_path))
     assert list(table(tmp_path, "scores").seeds) == [1]
+
+
+def test_faults_and_time_are_accounted_for(troubled):
+    rounds = pd.read_csv(troubled / "rounds.csv")
+    lost = rounds.lost.dropna().str.split()
+    expected = [len(rounds), len(lost), len(lost.explode()), rounds.averaged.sum()]
+    assert list(table(troubled, "faults").iloc[0, 1:]) == expected == [5, 3, 4, 4]
+    time = table(troubled, "time").iloc[0]
+    parts = rounds[["compute_seconds", "transfer_seconds", "wait_seconds"]].sum()
+    assert list(time[["computing", "transferring", "waiting"]]) == pytest.approx(list(parts))
+    assert time["seconds to target"] == pytest.approx(rounds.seconds[0])
+    events = pd.read_csv(troubled / "events.csv").rename(columns={"seconds": "second"})
+    pd.testing.assert_frame_equal(table(troubled, "events"), events, check_like=True)
+
+
+def test_a_lost_node_does_not_change_the_formula(troubled):
+    front = gradwire.Run(troubled).summary["model"]["node_parameters"]
+    expected = 4 * (2 * front + 2 * 32 * 50) / 1e6  # the cut layer has 50 units
+    assert table(troubled, "traffic")["formula (MB)"][0] == pytest.approx(expected)
+
+
+def test_a_run_from_before_faults_were_recorded_has_a_report(troubled, copy):
+    run = copy(troubled)
+    (run / "events.csv").unlink()
+    rounds = pd.read_csv(run / "rounds.csv")
+    newer = ["lost", "averaged", "compute_seconds", "transfer_seconds", "wait_seconds"]
+    rounds.drop(columns=newer).to_csv(run / "rounds.csv", index=False)
+    assert "Faults" not in words(report(run))
+    assert table(run, "time").seconds[0] == pytest.approx(rounds.seconds.sum())
 
 
 def test_unmeasured_socket_bytes_stay_empty(comparison, copy):

@@ -57,7 +57,8 @@ def test_the_same_results_give_the_same_files(campaign, copy):
 
 def test_a_killed_run_shows_its_whole_rounds(comparison, copy):
     run = copy(comparison / "splitfed")
-    accuracy = pd.read_csv(run / "rounds.csv").accuracy[0]
+    accuracy, summary = pd.read_csv(run / "rounds.csv").accuracy[0], run / "summary.json"
+    ending = summary.read_bytes()
     cut_short(run)
     said = words(report(run))
     assert "on synthetic flows" in said
@@ -65,6 +66,9 @@ def test_a_killed_run_shows_its_whole_rounds(comparison, copy):
     assert f"Validation accuracy {accuracy:.4f} after round 1" in said
     assert (run / "report/accuracy-by-round.pdf").exists()
     assert not (run / "report/scores.csv").exists()
+    summary.write_bytes(ending)
+    report(run, files=False)  # as at the end of a resumed run
+    assert (run / "report/scores.csv").exists()
 
 
 def test_a_run_that_waits_for_its_participants_says_so(tmp_path):
@@ -116,7 +120,7 @@ def test_a_comparison_needs_no_manifest(comparison, copy):
         ("split/summary.json", '{"format": 1}', "summary.json is damaged: it lacks 'accuracy'"),
         ("split/experiment.yaml", "a: [", "experiment.yaml is damaged"),
         ("split/rounds.csv", "round,loss\n1,high\n", "rounds.csv is damaged: .* 'high'"),
-        ("split/traffic.csv", "round\n1\n", "traffic.csv is damaged: it lacks 'sender'"),
+        ("split/traffic.csv", "round\n1\n", "traffic.csv is damaged: it lacks 'receiver'"),
         ("report.html", "<h1>Mine</h1>", "report.html is not gradwire's"),
     ],
 )

@@ -8,8 +8,10 @@ from pathlib import Path
 def report(folder: str | PathLike[str], *, files: bool = True) -> Path:
     """Write the report of a run, comparison or campaign, finished or not, and return its path.
 
-    With `files`, each figure is also saved in `folder`/report as SVG and PDF, and each table as
-    CSV, Markdown and LaTeX. Raises InputError if the folder holds no results, or damaged ones.
+    Each figure is also saved in `folder`/report as SVG and PDF, and each table as CSV, Markdown and
+    LaTeX. Without `files`, that is done only where an earlier report's would go out of date.
+
+    Raises InputError if the folder holds no results, or damaged ones.
     """
     from gradwire.reporting.publishing import publish
 

@@ -119,3 +119,9 @@ TO_TARGET = (
     Measure("rounds to target", from_summary("rounds_to_target"), _count, may_lack=True),
     Measure("seconds to target", from_summary("seconds_to_target"), Spread.rounded, may_lack=True),
 )
+
+FAULTS = (
+    Measure("rounds with a loss", lambda run: len(run.lost), _count),
+    Measure("turns lost", lambda run: sum(map(len, run.lost.values())), _count),
+    Measure("rounds that averaged", lambda run: run.total("averaged"), _count),
+)

@@ -12,9 +12,10 @@ MOST_DETAILED = 36  # groups. Past that, only the runs' own reports have their d
 
 def outline(study: Study) -> Section:
     blocks: list[Block | None]
+    spent = [costs.traffic(study), costs.computation(study), costs.faults(study)]
     if len(study.scenarios) == 1:
         curves, *details = _of_scenario(study, study.scenarios[0])
-        blocks = [scores(study), curves, costs.traffic(study), costs.computation(study), *details]
+        blocks = [scores(study), curves, *spent, *details]
     else:
         folded = len(study.scenarios) > MOST_UNFOLDED
         each = [
@@ -26,7 +27,7 @@ def outline(study: Study) -> Section:
             )
             for one in study.scenarios
         ]
-        blocks = [scores(study), costs.traffic(study), costs.computation(study)]
+        blocks = [scores(study), *spent]
         blocks += [Section("Scenario by scenario", each)] if folded else each
     return Section("", [*blocks, inputs.data(study), inputs.settings(study), inputs.runs(study)])
 

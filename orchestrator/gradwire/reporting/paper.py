@@ -24,8 +24,8 @@ def formula_bytes(run: Record) -> float | None:
     weights = _MODELS_SENT[run.parts.agreement] * model_bytes
     if not run.parts.is_split:
         return weights
-    per_row, batch = _bytes_at_the_cut(run), run.settings.get("train.batch_size")
-    return weights + 2 * int(batch) * per_row if per_row and batch else None
+    per_row = _bytes_at_the_cut(run) if run.settings else None
+    return per_row and weights + 2 * int(run.settings["train.batch_size"]) * per_row
 
 
 def flops_per_row(run: Record) -> float | None:
@@ -34,19 +34,18 @@ def flops_per_row(run: Record) -> float | None:
 
 
 def _bytes_at_the_cut(run: Record) -> float | None:
-    """For one row. In a round that loses nobody, the back end returns that for each row."""
+    """For one row. The back end returns that for each row of a node that sees a round through."""
     if run.settings.get("compression.gradients", "none") != "none":
         return None
-    with run.rows(folders.ROUNDS) as rounds:
-        whole = next((row for row in rounds if not row.get("lost")), None)
-        if not whole or not (rows := int(whole["rows_processed"])):
-            return None
-        number = int(whole["round"])
-    returned = 0
+    with run.rows(folders.EVENTS) as events:
+        repeated = {event["round"] for event in events if event["event"] == "repeated"}
     with run.rows(folders.TRAFFIC) as links:
         for link in links:
-            if int(link["round"]) > number:
-                break
-            if (int(link["round"]), link["sender"]) == (number, BACKEND):
-                returned += int(link["payload_bytes"])
-    return returned / rows
+            node, returned = link["receiver"], int(link["payload_bytes"])
+            is_whole = link["round"] not in repeated and node not in run.lost.get(
+                int(link["round"]), ()
+            )
+            if link["sender"] == BACKEND and returned and is_whole:
+                rows: int = sum(run.summary["shards"][node]) * run.settings["train.local_epochs"]
+                return returned / rows
+    return None

@@ -10,7 +10,7 @@ from gradwire.reporting.outline import outline
 from gradwire.reporting.study import Study
 from gradwire.reporting.table_formats import FORMATS
 from gradwire.reporting.words import slug
-from gradwire.results import folders
+from gradwire.results import durable, folders
 
 FILES = "report"
 
@@ -19,9 +19,10 @@ def publish(folder: Path, with_files: bool) -> Path:
     study = Study(folder)
     saving.check_page_is_ours(folder / folders.REPORT)
     body = outline(study)
-    stems = _stems(body) if with_files else {}
+    had_files = (folder / FILES / saving.LEDGER).is_file()
+    stems = _stems(body) if with_files or had_files else {}
     html = page.render(study, body, {one: f"{FILES}/{stem}" for one, stem in stems.items()})
-    saving.replace(folder / folders.REPORT, _encoded(html))
+    durable.replace(folder / folders.REPORT, _encoded(html))
     if stems:
         saving.save_all(folder / FILES, _files(stems))
     return folder / folders.REPORT

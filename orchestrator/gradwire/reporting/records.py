@@ -18,13 +18,12 @@ from gradwire.results import folders
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS, Framework
 
-EVENTS = "events.csv"
 COMPLETED, UNFINISHED, NOT_STARTED = "completed", "unfinished", "not started"
-TIME_PARTS = ("compute_seconds", "transfer_seconds", "wait_seconds")
 
 _NUMBERS = (
     *("round", "active", "seconds", "loss", "accuracy", "macro_f1"),
-    *("payload_bytes", "socket_bytes", *TIME_PARTS),
+    *("payload_bytes", "socket_bytes", "averaged"),
+    *("compute_seconds", "transfer_seconds", "wait_seconds"),
 )
 _IN_EVERY_SUMMARY = {
     *("status", "framework", "nodes", "rounds", "rounds_to_target", "accuracy", "macro_f1"),
@@ -79,6 +78,12 @@ class Record:
     def total(self, column: str) -> float | None:
         total = float(self.rounds[column].sum())
         return None if math.isnan(total) or not self.rounds_done else total
+
+    @cached_property
+    def lost(self) -> dict[int, list[str]]:
+        """By round, where there were any: those who should have taken part, and did not."""
+        with self.rows(folders.ROUNDS) as rows:
+            return {int(row["round"]): row["lost"].split() for row in rows if row.get("lost")}
 
     @cached_property
     def links(self) -> dict[Link, tuple[int, int | None]]:

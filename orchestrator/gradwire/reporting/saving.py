@@ -2,11 +2,11 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from gradwire.reporting.words import listed
+from gradwire.results import durable
 from gradwire_core.errors import InputError
 
 LEDGER = ".written"
@@ -18,16 +18,6 @@ _log = logging.getLogger(__name__)
 def check_page_is_ours(path: Path) -> None:
     if path.exists() and not (path.is_file() and _OUR_PAGE in path.read_bytes()[:1024]):
         raise InputError(f"{path} is not gradwire's, and is never overwritten: move it away")
-
-
-def replace(path: Path, content: bytes) -> None:
-    """Whoever has the file open never sees half of it."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def save_all(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
@@ -50,11 +40,11 @@ def save_all(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
                 continue
             current.append(_entry(name, content))
             print(current[-1], file=journal, flush=True)  # first, in case we are killed
-            replace(folder / name, content)
+            durable.replace(folder / name, content)
             stale.discard(name)
     for name in stale:
         (folder / name).unlink(missing_ok=True)
-    replace(ledger, "".join(f"{entry}\n" for entry in current).encode())
+    durable.replace(ledger, "".join(f"{entry}\n" for entry in current).encode())
     if kept:
         _log.warning(
             "gradwire: kept your own %s in %s, which may be out of date", listed(kept), folder

@@ -52,8 +52,8 @@ def computation(study: Study) -> Section:
     time = rows.by_group(
         study,
         "time",
-        "The rounds' wall time, and the way to the target for validation accuracy, over the seeds "
-        "that reached it.",
+        "The rounds' wall time, as the mean node spent it. The target is a validation accuracy, "
+        "and the way to it is over the seeds that reached it.",
         [
             measures.ROUNDS,
             measures.SECONDS,
@@ -63,6 +63,17 @@ def computation(study: Study) -> Section:
         ],
     )
     return Section("Computation and time", [work, time])
+
+
+def faults(study: Study) -> Section | None:
+    if not any(run.lost for run in study.started):
+        return None
+    caption = (
+        "A turn is one participant's part in one round. It is lost if the participant is down, "
+        "late or refused, and not if it sits out."
+    )
+    columns = [measures.ROUNDS, *measures.FAULTS]
+    return Section("Faults", [rows.by_group(study, "faults", caption, columns)])
 
 
 def bytes_per_round(scenario: Scenario) -> Figure | None:
@@ -143,7 +154,7 @@ def where_time_went(scenario: Scenario) -> Figure | None:
             plot.add(Shape([bar], fill=TIME_COLOURS[part]))
             start += seconds
     add_key(plot, time_key())
-    return Figure("time", "Where the rounds' time went.", plot)
+    return Figure("time", "Where the rounds' time went, for the mean node.", plot)
 
 
 def time_key() -> dict[str, Style]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -10,21 +11,30 @@ from gradwire.reporting.drawing.axes import Axis
 from gradwire.reporting.drawing.marks import COLUMN, PAGE, Path, Shape
 from gradwire.reporting.drawing.plot import Plot
 from gradwire.reporting.drawing.styles import add_key, swatch
-from gradwire.reporting.records import EVENTS, Record
+from gradwire.reporting.records import Record
 from gradwire.reporting.sections.costs import TIME_COLOURS, time_key
 from gradwire.reporting.spread import Spread
 from gradwire.results import folders
 from gradwire_core.frameworks import node_name
 
 SAT_OUT, LOST = "sat out", "lost"
-_COLOURS = {SAT_OUT: "#9aa5b1", LOST: "#882255", "late": "#ddaa33", "refused": "#332288"}
+_STRUCK = {"kill": "killed", "hang": "hung", "disconnect": "disconnected"}
+_COLOURS = {  # Tol's muted scheme, so that none is taken for a framework
+    SAT_OUT: "#9aa5b1",
+    "killed": "#882255",
+    "hung": "#999933",
+    "disconnected": "#332288",
+    LOST: "#cc6677",
+    "late": "#ddcc77",
+    "refused": "#117733",
+}
 _MOST_COLUMNS = 200
 MOST_EVENTS = 100
 
 
 def who_was_out(run: Record) -> Figure | None:
     span = _rounds_per_column(run)
-    counts = Counter((why, name, (number - 1) // span) for number, name, why in absences(run))
+    counts = Counter((why, name, (number - 1) // span) for number, name, why in _absences(run))
     if not counts:
         return None
     seen = {name for _, name, _ in counts}
@@ -48,30 +58,39 @@ def who_was_out(run: Record) -> Figure | None:
     for why, share in sorted(boxes, key=lambda key: reasons.index(key[0])):
         plot.add(Shape(boxes[why, share], fill=_COLOURS[why], opacity=share))
     add_key(plot, {why: swatch(_COLOURS[why]) for why in reasons})
-    caption = "Who was out when."
+    caption = "Who was out when, and why."
     if span > 1:
         caption += f" A column is {span} rounds, and is darker the more of them a node sat out."
     return Figure("who was out", caption, plot)
 
 
-def absences(run: Record) -> Iterator[tuple[int, str, str]]:
-    """(round, participant, why). One that was lost stays so, until an event says otherwise."""
-    with run.rows(EVENTS) as events:
-        reasons = {
-            (int(event["round"]), event["participant"]): event["event"]
-            for event in events
-            if event["event"] in _COLOURS and event["round"]
-        }
+def _absences(run: Record) -> Iterator[tuple[int, str, str]]:
+    """(round, participant, why). An inflicted fault is the reason until its victim is back."""
+    with run.rows(folders.EVENTS) as found:
+        by_round = defaultdict(list)
+        for event in found:
+            by_round[int(event["round"])].append(
+                (event["participant"], event["event"], event["cause"])
+            )
+    struck: dict[str, str] = {}
     with run.rows(folders.ROUNDS) as rounds:
-        for _, row in zip(range(run.rounds_done), rounds, strict=False):  # it may have grown since
-            number = int(row["round"])
-            lost, out = ((row.get(column) or "").split() for column in ("lost", "nodes_out"))
-            yield from ((number, name, reasons.get((number, name), LOST)) for name in lost)
+        for row in islice(rounds, run.rounds_done):  # it may have grown since
+            number, reasons = int(row["round"]), dict(struck)
+            for name, kind, cause in by_round[number]:
+                if kind == "scheduled":
+                    reasons[name] = struck[name] = _STRUCK.get(cause, LOST)
+                elif kind == "returned":
+                    struck.pop(name, None)
+                elif kind in _COLOURS and name not in struck:
+                    reasons[name] = kind
+            lost, out = run.lost.get(number, []), (row["nodes_out"] or "").split()
+            yield from ((number, name, reasons.get(name, LOST)) for name in lost)
             yield from ((number, name, SAT_OUT) for name in out if name not in lost)
+            struck = {name: why for name, why in struck.items() if name in lost}
 
 
 def events(run: Record) -> Table:
-    with run.rows(EVENTS) as found:
+    with run.rows(folders.EVENTS) as found:
         table: list[Row] = [
             {"participant": event["participant"], "event": event["event"], "round": event["round"]}
             | {"second": Cell(f"{(at := float(event['seconds'])):.2f}", Spread(at))}
@@ -80,7 +99,7 @@ def events(run: Record) -> Table:
         ]
     caption = "What happened to participants, and why."
     if len(table) > MOST_EVENTS:
-        caption += f" These are the first {MOST_EVENTS}; {EVENTS} has all {len(table):,}."
+        caption += f" These are the first {MOST_EVENTS}; events.csv has all {len(table):,}."
     return Table("events", caption, table[:MOST_EVENTS], labels=2)
 
 
@@ -98,7 +117,10 @@ def time_by_round(run: Record) -> Figure | None:
         bars = zip(starts + 0.5 + gap, ends + 0.5 - gap, top - mean, top, strict=True)
         plot.add(Shape([plot.corners(bar[:2], bar[2:]) for bar in bars], fill=colour))
     add_key(plot, time_key())
-    caption = "Where each round's time went." + f" A column is the mean of {span}." * (span > 1)
+    caption = (
+        "Where each round's time went, for the mean node."
+        + f" A column is the mean of {span} rounds." * (span > 1)
+    )
     return Figure("time by round", caption, plot)
 
 
