@@ -22,6 +22,10 @@ def points(source, *arguments):
     return expand(Design.parse(source, arguments))
 
 
+def runs(source, *arguments):
+    return {point.folder: point.experiment for point in points(source, *arguments)}
+
+
 def chosen(source, *arguments):
     experiments = (point.experiment for point in points(source, *arguments))
     return [(e.seed, e.framework, e.train.lr, e.nodes) for e in experiments]
@@ -43,14 +47,13 @@ def test_a_grid_is_every_combination_seed_by_seed_less_the_exclusions():
 
 
 def test_overrides_narrow_or_widen_a_grid_and_its_runs_keep_their_folders():
+    assert len(points({"grid": {"nodes": [2, 3]}}, "threads.nodes=2")) == 2
     narrowed = ["framework=Gossip", "train.lr=1e-3", "grid.size=large", "seed=1"]
     assert chosen(GRID, *narrowed) == [(1, "gossip", 0.001, 16)]
-    [point] = points(GRID, *narrowed)
-    assert point.folder == "gossip_size-large_train.lr-0.001_seed-1"
-    assert point in points(GRID)
-    widened = points(GRID, "seeds=0,1,7", {"grid": {"train.lr": [0.001, 0.01, 0.1]}})
+    assert list(runs(GRID, *narrowed)) == ["gossip_size-large_train.lr-0.001_seed-1"]
+    widened = runs(GRID, "seeds=0,1,7", {"grid": {"train.lr": [0.001, 0.01, 0.1]}})
     assert len(widened) == 36
-    assert all(point in widened for point in points(GRID))
+    assert runs(GRID, *narrowed).items() < runs(GRID).items() < widened.items()
 
 
 def test_which_setting_wins(tmp_path):

@@ -163,6 +163,8 @@ def test_a_comparison_continues_only_when_asked_and_opens_without_a_manifest(tmp
     before = finished(tmp_path)
     with pytest.raises(gradwire.InputError, match="choose another --out"):
         gradwire.compare(TINY, out=tmp_path, quiet=True)
+    with pytest.raises(gradwire.InputError, match="holds another campaign"):
+        gradwire.campaign({"settings": TINY}, out=tmp_path, quiet=True)
     resumed = gradwire.compare(TINY, out=tmp_path, resume=True, quiet=True)
     assert resumed.results.model_sha256.equals(hashes)
     assert finished(tmp_path).items() > before.items()

@@ -1,7 +1,7 @@
 """What a campaign varies: one setting's values, or named bundles of settings."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from gradwire.settings.layers import Layers
 from gradwire.settings.sources import SECTIONS, SETTINGS, Flat, flatten
 from gradwire_core.errors import InputError
+
+MAX_POINTS = 10_000
 
 
 class Level(NamedTuple):
@@ -24,6 +26,8 @@ def read_axes(grid: Mapping[Any, Any], base: Path) -> dict[str, Axis]:
 
 
 def read_axis(name: str, values: Any, base: Path = Path()) -> Axis:
+    if isinstance(values, Collection) and len(values) > MAX_POINTS:
+        raise InputError(f"grid.{name} has {len(values):,} values, and the limit is {MAX_POINTS:,}")
     if isinstance(values, Mapping) and name not in SETTINGS:
         levels = [_bundle(name, label, settings, base) for label, settings in values.items()]
     else:

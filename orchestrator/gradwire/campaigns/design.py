@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from gradwire.campaigns.axes import (
+    MAX_POINTS,
     Axis,
     dotted,
     listed,
@@ -24,8 +25,6 @@ from gradwire.settings.layers import DEFAULTS, Layers
 from gradwire.settings.sources import Flat, _Loader, flatten, read_experiment
 from gradwire.staging import Argument
 from gradwire_core.errors import InputError
-
-MAX_RUNS = 10_000
 
 Selection = dict[str, set[str]]  # for some axes, the spellings of the levels that it takes in
 
@@ -75,18 +74,18 @@ def _base(base: str | Mapping[str, Any], folder: Path) -> Flat:
 
 def _above(lower: Flat, upper: Flat) -> Flat:
     """A general setting also beats the lower layer's `per_framework`, as on a command line."""
+    return {name: value for name, value in lower.items() if _general(name) not in upper} | upper
 
-    def is_beaten(name: str) -> bool:
-        return name.startswith("per_framework.") and name.split(".", 2)[-1] in upper
 
-    return {name: value for name, value in lower.items() if not is_beaten(name)} | upper
+def _general(name: str) -> str:
+    return name.split(".", 2)[-1] if name.startswith("per_framework.") else name
 
 
 def _seeds(seeds: Any) -> Axis:
     if isinstance(seeds, list | tuple | range):
         return read_axis("seed", seeds)
-    if not (str(seeds).isdecimal() and 1 <= float(seeds) <= MAX_RUNS):
-        raise InputError(f"seeds={seeds}: give a count from 1 to {MAX_RUNS:,}, or a list: [0, 7]")
+    if not (str(seeds).isdecimal() and 1 <= float(seeds) <= MAX_POINTS):
+        raise InputError(f"seeds={seeds}: give a count from 1 to {MAX_POINTS:,}, or a list: [0, 7]")
     return read_axis("seed", range(int(seeds)))
 
 
@@ -120,8 +119,11 @@ def _change_axes(axes: dict[str, Axis], arguments: Sequence[Argument]) -> Flat:
         settings = dict(argument)
         if "seeds" in settings:
             axes["seed"] = _seeds(settings.pop("seeds"))
-        grid = {key[5:]: settings.pop(key) for key in argument if key.startswith("grid.")}
-        for name, values in dotted(grid | dict(settings.pop("grid", {}))):
+        grid = settings.pop("grid", {})
+        if not isinstance(grid, Mapping):
+            raise InputError("grid is a mapping from each axis to its values")
+        single = {key[5:]: settings.pop(key) for key in argument if str(key).startswith("grid.")}
+        for name, values in dotted({**grid, **single}):
             axes[name] = _changed(name, axes.get(name, {}), values)
         rest.append(settings)
     overrides = Layers.parse(rest).overrides
@@ -141,7 +143,10 @@ def _changed(name: str, axis: Axis, values: Any) -> Axis:
     if axis and name not in settings_of(axis) and not isinstance(values, Mapping):
         return _pick("grid", name, axis, listed(values))
     # A level that the file also has keeps the file's spelling, and so its runs' folders.
-    return {key: axis.get(key, level) for key, level in read_axis(name, values).items()}
+    return {
+        key: level._replace(text=axis.get(key, level).text)
+        for key, level in read_axis(name, values).items()
+    }
 
 
 def _check_independent(axes: dict[str, Axis], overrides: Flat) -> None:
@@ -151,7 +156,7 @@ def _check_independent(axes: dict[str, Axis], overrides: Flat) -> None:
             raise InputError(f"grid.{one} and grid.{other} both set {min(both)}: keep it in one")
     for name, axis in axes.items():
         for override in overrides:
-            if override.split(".", 2)[-1] in settings_of(axis) or override in settings_of(axis):
+            if {override, _general(override)} & settings_of(axis):
                 raise InputError(
                     f"{override} would undo grid.{name}: choose among its values instead, "
                     f"as in grid.{name}={next(iter(axis.values())).text}"

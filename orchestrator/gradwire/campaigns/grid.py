@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 
-from gradwire.campaigns.axes import Level, spelling
-from gradwire.campaigns.design import MAX_RUNS, Design, Selection
+from gradwire.campaigns.axes import MAX_POINTS, Level, spelling
+from gradwire.campaigns.design import Design, Selection
 from gradwire.settings.layers import Layers
 from gradwire.settings.relevance import notes_on_idle_settings
 from gradwire_core.data.prepare import check_settings
@@ -44,8 +44,10 @@ class Point:
 def expand(design: Design) -> list[Point]:
     """Seed by seed, so that an unfinished campaign already holds a whole table."""
     axes = {name: design.axes[name] for name in sorted(design.axes, key=lambda n: n != "seed")}
-    if (size := prod(map(len, axes.values()))) > MAX_RUNS:
-        raise InputError(f"the grid has {size:,} points, and the limit is {MAX_RUNS:,}: divide it")
+    if (size := prod(map(len, axes.values()))) > MAX_POINTS:
+        raise InputError(
+            f"the grid has {size:,} points, and the limit is {MAX_POINTS:,}: divide it"
+        )
     points = []
     for chosen in product(*(axis.values() for axis in axes.values())):
         levels = dict(zip(axes, chosen, strict=True))

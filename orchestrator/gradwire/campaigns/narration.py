@@ -22,6 +22,8 @@ def outlook(record: "Record") -> str:
         line += f" for the grid's {len(record.points):,} points"
     if len(pending) < runs:
         line += f"; {runs - len(pending):,} finished already"
+    if strays := record.strays():
+        line += f"; {strays:,} more in the folder, which the table will leave out"
     if not pending:
         return line
     at_most = "up to " if any(run.experiment.train.patience for run in pending) else ""

@@ -49,6 +49,11 @@ class Record:
         self._results = Results(self.folder / folders.RESULTS, self.points[0].values)
         self._results.add(self.ended())
 
+    def strays(self) -> int:
+        """How many runs in the folder are of a wider or an earlier grid."""
+        there = {path.parent.name for path in self.folder.glob(f"*/{folders.SUMMARY}")}
+        return len(there - self._sharing.keys())
+
     def ended(self) -> list[tuple[Point, Row]]:
         return [(p, self.figures[p.folder]) for p in self.points if p.folder in self.figures]
 

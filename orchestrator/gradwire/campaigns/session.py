@@ -19,6 +19,7 @@ from gradwire.control.keys import Keys
 from gradwire.display import Display
 from gradwire.launch.launcher import open_launcher
 from gradwire.reporting import report_or_warn
+from gradwire.reporting.plans import read_plan
 from gradwire.results import folders
 from gradwire.results.reading import MANIFEST
 from gradwire_core.addresses import Address
@@ -53,6 +54,7 @@ def complete(
     with ExitStack() as stack:
         if out and is_continued:
             stack.enter_context(_locked(out))
+            _check_same_campaign(out, design, points)
         runner = stack.enter_context(_open_runner(resources, points, out, quiet))
         found = validate(points, out, examine)
         folder = folders.claim(out, design.name, MANIFEST, is_continued)
@@ -81,6 +83,18 @@ def _locked(folder: Path) -> Iterator[None]:
         raise InputError(f"--out: cannot write to {folder}: {error.strerror}") from None
     with held:
         yield
+
+
+def _check_same_campaign(folder: Path, design: Design, points: Sequence[Point]) -> None:
+    """Or a mistaken --out would replace another's table and report."""
+    if not (folder / MANIFEST).stat().st_size:  # it was stopped as it began
+        return
+    earlier = read_plan(folder)
+    in_common = {str(run.folder) for run in earlier.runs} & {point.folder for point in points}
+    if earlier.title != design.title and not in_common:
+        raise InputError(
+            f"{folder} holds another campaign, {earlier.title!r}: choose another --out"
+        )
 
 
 def _open_runner(

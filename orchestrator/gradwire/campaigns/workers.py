@@ -58,6 +58,7 @@ class Worker:
             status = self.process.wait()
             raise RunError(f"the process that conducted it ended with status {status}") from None
         if failure:
+            stop([self])  # or one whose launcher is broken would fail every later run
             raise failure
 
 
