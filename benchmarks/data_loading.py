@@ -1,7 +1,8 @@
 """Time from a CSV file in the CICIDS2017 layout to rows ready for training, beside pandas.
 
-    python benchmarks/data_loading.py [--rows 28000 2800000] [--repeats 3]
+    python benchmarks/data_loading.py [--rows 28000 2800000] [--repeats 3] [--detector [MODEL]]
 
+With --detector: `inspect` and `predict`, beside pandas and plain PyTorch.
 Every figure comes from a fresh process and includes its imports. The large file and its cache
 need about 4 GB in the temporary folder.
 """
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +36,33 @@ from gradwire_core.data.prepare import prepare
 from gradwire_core.schema.data import DataSettings
 figures["table_bytes"] = prepare(DataSettings(path={path!r}), {seed}).features.nbytes
 """
+DETECTOR = {
+    "inspect": "import gradwire; gradwire.inspect({path!r})",
+    "pandas": PANDAS,
+    "predict": "import gradwire; gradwire.predict({run!r}, {path!r}, out={out!r}, quiet=True)",
+    "pandas_and_torch": """
+import json, numpy as np, pandas as pd, safetensors.torch, torch
+from gradwire_core import catalog
+torch.set_num_threads(1)  # More threads cost it more CPU time.
+encoder = json.load(open({run!r} + "/encoder.json"))
+fitted, classes = encoder["numbers"], np.array(encoder["classes"])
+model = catalog.load(catalog.MODELS, {model!r})(encoder["features"], len(classes)).eval()
+model.load_state_dict(safetensors.torch.load_file({run!r} + "/model.safetensors"))
+fill, center, scale = (np.float32(fitted[key]) for key in ("fill", "center", "scale"))
+x = pd.read_csv({path!r}).rename(columns=str.strip)[fitted["columns"]].to_numpy(np.float32)
+x = np.where(np.isfinite(x), x, fill)
+x = torch.from_numpy((np.sign(x) * np.log1p(np.abs(x)) - center) * scale)
+with torch.inference_mode():
+    p = torch.cat([model(batch).softmax(1) for batch in x.split(256)]).numpy()
+pd.DataFrame(p).assign(prediction=classes[p.argmax(1)]).to_csv({out!r}, index=False)
+""",
+}
 # Not getrusage: its peak survives exec, so it would be this process's where that is higher.
 MEASURED = """
 figures = dict()
 {}
-import json, re
+import json, re, time
+figures["cpu_seconds"] = time.process_time()
 status = open("/proc/self/status").read()
 print(json.dumps(figures | dict(peak_bytes=1024 * int(re.search(r"VmHWM:(.*)kB", status)[1]))))
 """
@@ -112,12 +136,35 @@ def measure(rows: int = 2_800_000, repeats: int = 3) -> dict[str, Any]:
     }
 
 
+def measure_detector(rows: int, repeats: int, model: str) -> dict[str, Any]:
+    import gradwire
+
+    with tempfile.TemporaryDirectory() as folder:
+        path, run, out = (Path(folder, name) for name in ("flows.csv", "run", "answers.csv"))
+        write_flows(path, 2_000)
+        settings = {"data.path": path, "model.name": model, "framework": "centralized"}
+        gradwire.run(settings, rounds=1, out=run, quiet=True)
+        write_flows(path, rows)
+        names = {"path": str(path), "run": str(run), "out": str(out), "model": model}
+        runs: dict[str, list[dict[str, float]]] = {case: [] for case in DETECTOR}
+        for _ in range(repeats):
+            for case, code in DETECTOR.items():
+                runs[case].append(_run(code.format(**names), Path(folder, "cache")))
+                out.unlink(missing_ok=True)
+    return {"rows": rows, "model": model} | {
+        case: {name: round(statistics.median(one[name] for one in each), 2) for name in each[0]}
+        for case, each in runs.items()
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[28_000, 2_800_000])
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--detector", nargs="?", const="nids-cnn", metavar="MODEL")
     arguments = parser.parse_args()
-    print(json.dumps([measure(rows, arguments.repeats) for rows in arguments.rows], indent=2))
+    chosen = partial(measure_detector, model=arguments.detector) if arguments.detector else measure
+    print(json.dumps([chosen(rows, arguments.repeats) for rows in arguments.rows], indent=2))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 import pytest
 
-from gradwire.inspecting import inspect
+from gradwire import inspect
 from support import command
 
 

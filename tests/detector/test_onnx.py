@@ -7,7 +7,7 @@ import onnxruntime
 import pandas as pd
 
 import gradwire
-from gradwire.detector.predicting import predict
+from gradwire import predict
 from support import command
 
 

@@ -10,8 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from sklearn.metrics import confusion_matrix, f1_score, log_loss
 
-from gradwire import InputError, Run
-from gradwire.detector.predicting import predict
+from gradwire import InputError, Run, predict
 from gradwire_core.data.formats import text
 from gradwire_core.models import beamforming_mlp, nids_cnn
 from support import command

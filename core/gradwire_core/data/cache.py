@@ -22,7 +22,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from gradwire_core.errors import InputError
 
 # Raise this whenever the same input and settings would give other arrays.
-FORMAT = 3
+FORMAT = 4
 LIMIT_BYTES = 20 * 10**9
 KEY_DIGITS = 24
 

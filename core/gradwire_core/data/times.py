@@ -65,10 +65,17 @@ def _readings(texts: "pd.Series[str]", has_office_clock: bool) -> list["pd.Serie
 def _parse(texts: "pd.Series[str]", formats: list[str]) -> "pd.Series[pd.Timestamp]":
     """Under the first format that fits each, as the files of one set may differ in precision."""
     times = pd.Series(pd.NaT, texts.index, "datetime64[ns, UTC]")
-    for form in formats:
-        if (left := times.isna()).any():
-            try:
-                times[left] = pd.to_datetime(texts[left], format=form, errors="coerce", utc=True)
-            except ValueError as error:
-                raise InputError(f"data.time_format: {error}") from None
+    while len(left := texts[times.isna()]):
+        fitting = next((form for form in formats if _as_times(left[:1], form).notna().all()), None)
+        if not fitting:
+            break
+        times[left.index] = _as_times(left, fitting)
+        formats = [form for form in formats if form != fitting]
     return times
+
+
+def _as_times(texts: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp]":
+    try:
+        return pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+    except ValueError as error:
+        raise InputError(f"data.time_format: {error}") from None

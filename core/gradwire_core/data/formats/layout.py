@@ -82,6 +82,8 @@ def find_layout(head: bytes, headers: Headers) -> Layout:
 
 def _rows(text: str, delimiter: str) -> list[_Row]:
     """The first rows that have more than one cell filled."""
+    if delimiter not in text:
+        return []
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
     rows, lines_read = [], 0
     try:
