@@ -14,7 +14,7 @@ test: .venv/dev
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 soak: .venv/dev  ## a quarter of an hour of faults and silence
-	$(BIN)/pytest -m soak --numprocesses 3
+	$(BIN)/pytest -m soak --numprocesses 2
 
 bench: .venv/bench  ## about half an hour; PARTS="versus_flower scaling" runs only those
 	$(BIN)/python benchmarks/run_all.py $(PARTS)

@@ -11,7 +11,15 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-PARTS = ("training_step", "versus_flower", "frameworks", "split_wire", "data_loading", "scaling")
+PARTS = (
+    "training_step",
+    "versus_flower",
+    "frameworks",
+    "split_wire",
+    "links",
+    "data_loading",
+    "scaling",
+)
 
 
 def rows(report: dict[str, Any], label: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
