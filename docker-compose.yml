@@ -34,14 +34,16 @@ x-node: &node
   entrypoint: >-
     ${GRADWIRE_EDGE:+true} gradwire join orchestrator:7070
     --token-file /keys/token --metrics 0.0.0.0:9470 --wait 60 --supervise
-  volumes: ["node-token:/keys:ro"]
+  volumes:
+      - node-token:/keys:ro
 
 x-server: &server
   <<: *participant
   entrypoint: >-
     gradwire join orchestrator:7070
     --token-file /keys/token --metrics 0.0.0.0:9470 --wait 60 --supervise
-  volumes: ["server-token:/keys:ro"]
+  volumes:
+      - server-token:/keys:ro
 
 services:
   orchestrator:

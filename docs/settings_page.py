@@ -49,7 +49,9 @@ def allowed(field: FieldInfo) -> str:
     names = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     bounds = []
     for rule in field.metadata:
-        names += tuple(rule.names) if isinstance(rule, OneOf) else ()
+        names += (
+            (*rule.names, *["file.py:name"] * rule.takes_plugins) if isinstance(rule, OneOf) else ()
+        )
         bounds += [
             f"{sign} {getattr(rule, key)}" for key, sign in BOUNDS.items() if hasattr(rule, key)
         ]

@@ -4,9 +4,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from gradwire_core import catalog
 from gradwire_core.frameworks import AGGREGATOR
-from gradwire_core.learning.fedavg import Algorithm
+from gradwire_core.learning.fedavg import algorithm_of
 from gradwire_core.learning.local import LocalTraining, Tally
 from gradwire_core.node.role import Assignment
 from gradwire_core.tensors import Tensors
@@ -24,7 +23,7 @@ class Federation:
 
     def __init__(self, assignment: Assignment, training: LocalTraining) -> None:
         experiment = assignment.experiment
-        algorithm: Algorithm = catalog.load(catalog.ALGORITHMS, experiment.aggregation.algorithm)
+        algorithm = algorithm_of(experiment)
         self._endpoint = assignment.endpoint
         self._is_vital = experiment.parts.vital_server == AGGREGATOR
         self._layout = algorithm.layout(assignment.network.front, experiment)

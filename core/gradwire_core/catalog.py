@@ -1,7 +1,10 @@
 """Everything that a setting can name. An entry is imported only when a run uses it."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pkgutil import resolve_name
 from typing import Any
+
+from gradwire_core.plugins import Plugin
 
 MODELS = {
     "nids-cnn": "gradwire_core.models.nids_cnn:build",
@@ -35,6 +38,26 @@ TOPOLOGIES = {
     "dynamic": "gradwire_core.learning.graphs:dynamic",
 }
 
+NO_CODEC = "none"
+CODECS = {NO_CODEC: ""}
+
+# The settings that may also name a user's `file.py:name`.
+PLUGGABLE = {
+    "model.name": MODELS,
+    "aggregation.algorithm": ALGORITHMS,
+    **{f"compression.{role}": CODECS for role in ("activations", "gradients", "weights")},
+    "data.partition": PARTITIONS,
+    "topology.kind": TOPOLOGIES,
+}
+COORDINATORS_OWN = ("data.partition", "topology.kind")  # no participant runs these
+
 
 def load(table: dict[str, str], name: str) -> Any:
-    return resolve_name(table[name])
+    plugin = Plugin.named_by(name)
+    return plugin.load() if plugin else resolve_name(table[name])
+
+
+def blamed(name: str, doing: str = "") -> AbstractContextManager[None]:
+    """A failure in a user's entry is bad input. In one of ours it stays what it is."""
+    plugin = Plugin.named_by(name)
+    return plugin.blamed(doing) if plugin else nullcontext()

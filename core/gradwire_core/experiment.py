@@ -1,6 +1,9 @@
 """The validated description of a run. It imports nothing heavy, so bad input is refused at once."""
 
+from collections.abc import Mapping
 from decimal import Decimal
+from operator import attrgetter
+from pathlib import Path, PurePath
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -8,7 +11,9 @@ from pydantic import (
     model_validator,
 )
 
+from gradwire_core import catalog
 from gradwire_core.frameworks import FRAMEWORKS, SERVERS, Framework, Training, node_name
+from gradwire_core.plugins import Plugin
 from gradwire_core.schema.base import OneOf, Settings
 from gradwire_core.schema.data import DataSettings
 from gradwire_core.schema.faults import (
@@ -19,6 +24,7 @@ from gradwire_core.schema.faults import (
 )
 from gradwire_core.schema.learning import (
     AggregationSettings,
+    CompressionSettings,
     EvaluationSettings,
     GossipSettings,
     TopologySettings,
@@ -52,6 +58,7 @@ class Experiment(Settings):
     liveness: LivenessSettings = LivenessSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
     network: NetworkSettings = NetworkSettings()
+    compression: CompressionSettings = CompressionSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     device: DeviceSettings = DeviceSettings()
     threads: ThreadSettings = ThreadSettings()
@@ -142,6 +149,24 @@ class Experiment(Settings):
     def has_backend_per_node(self) -> bool:
         in_parallel = self.parts.training is Training.FRONT_IN_PARALLEL
         return in_parallel and self.aggregation.backend == "per-node"
+
+    def plugins(self, of_participants: bool = False) -> dict[str, Plugin]:
+        """By the setting that names each."""
+        skipped = catalog.COORDINATORS_OWN if of_participants else ()
+        named = {name: attrgetter(name)(self) for name in catalog.PLUGGABLE if name not in skipped}
+        return {name: plugin for name, text in named.items() if (plugin := Plugin.named_by(text))}
+
+    def plugin_files(self, of_participants: bool = False) -> list[Path]:
+        return list(dict.fromkeys(plugin.file for plugin in self.plugins(of_participants).values()))
+
+    def with_plugins_at(self, files: Mapping[Path, PurePath]) -> Self:
+        """The same experiment, where those files lie elsewhere."""
+        settings = self.model_dump()
+        for name, plugin in self.plugins().items():
+            section, key = name.split(".")
+            file = files.get(plugin.file, plugin.file)
+            settings[section][key] = f"{file.as_posix()}:{plugin.name}"
+        return self.model_validate(settings)
 
     def resolved(self) -> dict[str, Any]:
         """Every setting as plain values, with the choices left to gradwire filled in."""

@@ -46,7 +46,7 @@ def run(
     Raises InputError before anything starts, or RunError after recording what was done.
     """
     layers = _layers([*arguments, settings], out, resume)
-    experiment = layers.experiment()
+    experiment = layers.with_nodes_from_data().experiment()
     _check_folder(out, experiment, resume)
     launcher = open_launcher(Placement(on, image, advertise))
     with staged(launcher, [experiment], metrics, quiet) as (stage, [job]):
@@ -71,7 +71,9 @@ def serve(
     """As `run`, but wait for the nodes to `join`. With no `data.path`, they may bring their own."""
     layers = _layers([*arguments, settings], out, resume)
     asks_for_data = layers.asks_for_data()
-    experiment = (layers.without_data() if asks_for_data else layers).experiment()
+    experiment = (
+        layers.without_data() if asks_for_data else layers.with_nodes_from_data()
+    ).experiment()
     bind = Address.parse(listen, "--listen")
     _check_folder(out, experiment, resume)
     stashed = Keys.stashed_for(Path(out)) if resume and out else None
@@ -82,7 +84,7 @@ def serve(
     ):
         from gradwire.job import Job, check_without_rows
 
-        def job_for(participants: "Participants") -> Job:
+        def job_for(experiment: Experiment, participants: "Participants") -> Job:
             if surveys := {name: p.survey for name, p in participants.items() if p.survey}:
                 job = Job.among_sites(experiment, surveys)
             else:

@@ -1,12 +1,11 @@
 """One run, from launching its participants to its summary."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import torch
 from grpc import StatusCode
 
 from gradwire.company import Company
@@ -17,7 +16,7 @@ from gradwire.evaluation import Evaluator
 from gradwire.job import Job, Sites
 from gradwire.launch.launcher import Launcher
 from gradwire.monitor import Monitor
-from gradwire.results import folders
+from gradwire.results import folders, plugins
 from gradwire.results.checkpoints import Checkpoints, Commit
 from gradwire.results.events import Events
 from gradwire.results.recorder import Recorder, RoundOutcome, write_settings
@@ -28,8 +27,10 @@ from gradwire.saving import Saver
 from gradwire_core import linux
 from gradwire_core.errors import RunError
 from gradwire_core.experiment import Experiment
+from gradwire_core.learning.learner import torch_threads
 
 Participants = Mapping[str, Applicant]
+_torch_threads = torch_threads
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Stage:
     def conduct(
         self,
         experiment: Experiment,
-        job: Job | Callable[[Participants], Job],
+        job: Job | Callable[[Experiment, Participants], Job],
         folder: Path,
         own_files: bool | None = False,
     ) -> None:
@@ -56,15 +57,19 @@ class Stage:
             earlier.check_settings(experiment)
             if isinstance(job, Job):
                 earlier.check_data(job)
+            if earlier.has_completed(experiment):
+                return
+            experiment = plugins.keep_copies(experiment, folder)
+            if isinstance(job, Job):
+                job = replace(job, experiment=experiment) if experiment.plugins() else job
                 if not earlier.experiment:
                     write_settings(job, folder)
-            if not earlier.has_completed(experiment):
-                self._stage(experiment, job, earlier, logs, own_files)
+            self._stage(experiment, job, earlier, logs, own_files)
 
     def _stage(
         self,
         experiment: Experiment,
-        job: Job | Callable[[Participants], Job],
+        job: Job | Callable[[Experiment, Participants], Job],
         earlier: Earlier,
         logs: Path,
         own_files: bool | None,
@@ -79,7 +84,7 @@ class Stage:
             is_open = self.launcher.venue.is_open
             participants = coordinator.gather(self.display.lobby if is_open else lambda *_: None)
             if not isinstance(job, Job):
-                earlier.check_data(job := job(participants))
+                earlier.check_data(job := job(experiment, participants))
             ending = SUSPENDED
             error = _Run(self, job, participants, coordinator, earlier).play()
             ending = (StatusCode.ABORTED, error) if error else COMPLETED
@@ -193,14 +198,3 @@ class _Run:
     def _tell(self, event: Row) -> None:
         self._stage.display.event(event)
         self._stage.monitor.event(event)
-
-
-@contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
-    """This may be the user's own process, so the setting is put back."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

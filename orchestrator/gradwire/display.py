@@ -15,6 +15,7 @@ from gradwire.results import folders, headline
 from gradwire.results.headline import duration, ratio, scaled
 from gradwire.results.reading import Run
 from gradwire.results.tables import Row
+from gradwire.terminal import printable
 from gradwire_core.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -94,8 +95,7 @@ class Display:
 
     def say(self, *lines: str) -> None:
         for line in lines:
-            printable = "".join(c if c.isprintable() else "?" for c in line)
-            self._console.print(printable, soft_wrap=True)
+            self._console.print(printable(line), soft_wrap=True)
 
 
 def _describe_data(job: "Job") -> Iterator[str]:

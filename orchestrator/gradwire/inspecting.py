@@ -6,8 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gradwire.detector.terminal import printable
 from gradwire.settings.layers import Layers
+from gradwire.terminal import printable
 from gradwire_core.data.classes import require_two_classes
 from gradwire_core.data.clean import clean
 from gradwire_core.data.encoder import count_features, fit_columns

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from gradwire_core.addresses import Address
 from gradwire_core.data.files import find_files
 from gradwire_core.errors import InputError
 from gradwire_core.node.invitation import Invitation
+from gradwire_core.plugins import source_of
 from gradwire_core.wire.tokens import Token
 
 TOKEN_VARIABLE = "GRADWIRE_TOKEN"
@@ -27,6 +29,7 @@ def join(
     advertise: str = "",
     metrics: str | None = None,
     allow_activations: bool = False,
+    allow_plugins: Sequence[str | PathLike[str]] = (),
     wait: float = Invitation.wait_seconds,
     stay: bool = False,
 ) -> None:
@@ -50,6 +53,8 @@ def join(
         text, token_file = _read_once(Path(token_file)), None
     if data:
         find_files(Path(data))
+    for file in allow_plugins:
+        source_of(Path(file))
     invitation = Invitation(
         coordinator,
         Path(token_file) if token_file else Token.parse(text),
@@ -61,6 +66,7 @@ def join(
         allow_activations=allow_activations,
         wait_seconds=wait,
         stays=stay,
+        plugins=tuple(Path(file).absolute() for file in allow_plugins),
         is_supervised=is_supervised(),
     )
     from gradwire.launch import participant

@@ -11,9 +11,10 @@ from gradwire.results import folders
 from gradwire.results.checkpoints import Commit
 from gradwire.results.reading import Run
 from gradwire.settings.layers import Layers
-from gradwire.settings.sources import PATHS, flatten
+from gradwire.settings.sources import PATHS, Flat, flatten
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
+from gradwire_core.plugins import sha256_of
 
 if TYPE_CHECKING:
     from gradwire.job import Job
@@ -55,7 +56,7 @@ class Earlier:
         """A file may have moved, so paths are left to `check_data`."""
         if not self.experiment:
             return
-        before, now = flatten(self.experiment.resolved()), flatten(experiment.resolved())
+        before, now = _comparable(self.experiment), _comparable(experiment)
         may_differ = PATHS | ({"rounds"} if now["rounds"] > before["rounds"] else set())
         changes = [
             f"{name} was {_shown(before.get(name))} and is now {_shown(now.get(name))}"
@@ -80,6 +81,13 @@ class Earlier:
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(f"the run in {self.folder} cannot be resumed: {cause}")
+
+
+def _comparable(experiment: Experiment) -> Flat:
+    """A plug-in goes by its content."""
+    plugins = experiment.plugins().items()
+    by_content = {name: f"{p.name} (SHA-256 {sha256_of(p.file)[:12]})" for name, p in plugins}
+    return flatten(experiment.resolved()) | by_content
 
 
 def _stored_layers(folder: Path) -> Layers | None:

@@ -9,7 +9,6 @@ from itertools import chain, count, islice
 from gradwire_core.frameworks import node_index
 from gradwire_core.learning.gossip import GossipModel, Rumour
 from gradwire_core.learning.local import Rows, Tally
-from gradwire_core.learning.loss import mean_loss
 from gradwire_core.learning.tokens import TokenAccount
 from gradwire_core.node.role import Assignment, Progress
 from gradwire_core.seeds import random_stream
@@ -28,7 +27,7 @@ class GossipPeer:
         self._settings = assignment.experiment.gossip
         self._deadline, self._progress = assignment.experiment.liveness.deadline, progress
         self._training = assignment.local_training(progress)
-        self._learner = self._training.learner
+        self._learner, self._loss = self._training.learner, assignment.loss
         self._model = GossipModel(self.model(), self._settings)
         self._account = TokenAccount(self._settings)
         self._inbox = assignment.endpoint.inbox
@@ -100,5 +99,5 @@ class GossipPeer:
 
     def _train(self, batches: Iterable[Rows]) -> None:
         rows_before = self._training.tally.rows
-        self._training.train(batches, mean_loss)
+        self._training.train(batches, self._loss)
         self._model.age += self._training.tally.rows - rows_before

@@ -36,7 +36,7 @@ class Order(_message.Message):
     def __init__(self, survey: _Optional[_Union[Survey, _Mapping]] = ..., welcome: _Optional[_Union[Welcome, _Mapping]] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., roster: _Optional[_Union[Roster, _Mapping]] = ..., round: _Optional[_Union[Round, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ..., assess: _Optional[_Union[Assess, _Mapping]] = ..., save: _Optional[_Union[Save, _Mapping]] = ..., restore: _Optional[_Union[Restore, _Mapping]] = ..., notice: _Optional[_Union[Notice, _Mapping]] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
 
 class Hello(_message.Message):
-    __slots__ = ("version", "name", "has_data", "allows_activations", "shares_disk", "metrics_port", "is_linux", "is_supervised", "stays", "place")
+    __slots__ = ("version", "name", "has_data", "allows_activations", "shares_disk", "metrics_port", "is_linux", "is_supervised", "stays", "place", "plugins")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     HAS_DATA_FIELD_NUMBER: _ClassVar[int]
@@ -47,6 +47,7 @@ class Hello(_message.Message):
     IS_SUPERVISED_FIELD_NUMBER: _ClassVar[int]
     STAYS_FIELD_NUMBER: _ClassVar[int]
     PLACE_FIELD_NUMBER: _ClassVar[int]
+    PLUGINS_FIELD_NUMBER: _ClassVar[int]
     version: str
     name: str
     has_data: bool
@@ -57,7 +58,8 @@ class Hello(_message.Message):
     is_supervised: bool
     stays: bool
     place: str
-    def __init__(self, version: _Optional[str] = ..., name: _Optional[str] = ..., has_data: _Optional[bool] = ..., allows_activations: _Optional[bool] = ..., shares_disk: _Optional[bool] = ..., metrics_port: _Optional[int] = ..., is_linux: _Optional[bool] = ..., is_supervised: _Optional[bool] = ..., stays: _Optional[bool] = ..., place: _Optional[str] = ...) -> None: ...
+    plugins: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, version: _Optional[str] = ..., name: _Optional[str] = ..., has_data: _Optional[bool] = ..., allows_activations: _Optional[bool] = ..., shares_disk: _Optional[bool] = ..., metrics_port: _Optional[int] = ..., is_linux: _Optional[bool] = ..., is_supervised: _Optional[bool] = ..., stays: _Optional[bool] = ..., place: _Optional[str] = ..., plugins: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Survey(_message.Message):
     __slots__ = ("experiment",)
@@ -66,7 +68,14 @@ class Survey(_message.Message):
     def __init__(self, experiment: _Optional[str] = ...) -> None: ...
 
 class Welcome(_message.Message):
-    __slots__ = ("name", "experiment", "features", "classes", "permit", "rows", "data_folder", "encoder", "class_of")
+    __slots__ = ("name", "experiment", "features", "classes", "permit", "rows", "data_folder", "encoder", "class_of", "class_weights", "plugins")
+    class PluginsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
@@ -76,6 +85,8 @@ class Welcome(_message.Message):
     DATA_FOLDER_FIELD_NUMBER: _ClassVar[int]
     ENCODER_FIELD_NUMBER: _ClassVar[int]
     CLASS_OF_FIELD_NUMBER: _ClassVar[int]
+    CLASS_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    PLUGINS_FIELD_NUMBER: _ClassVar[int]
     name: str
     experiment: str
     features: int
@@ -85,7 +96,9 @@ class Welcome(_message.Message):
     data_folder: str
     encoder: str
     class_of: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, name: _Optional[str] = ..., experiment: _Optional[str] = ..., features: _Optional[int] = ..., classes: _Optional[int] = ..., permit: _Optional[_Union[Permit, _Mapping]] = ..., rows: _Optional[int] = ..., data_folder: _Optional[str] = ..., encoder: _Optional[str] = ..., class_of: _Optional[_Iterable[int]] = ...) -> None: ...
+    class_weights: _containers.RepeatedScalarFieldContainer[float]
+    plugins: _containers.ScalarMap[str, str]
+    def __init__(self, name: _Optional[str] = ..., experiment: _Optional[str] = ..., features: _Optional[int] = ..., classes: _Optional[int] = ..., permit: _Optional[_Union[Permit, _Mapping]] = ..., rows: _Optional[int] = ..., data_folder: _Optional[str] = ..., encoder: _Optional[str] = ..., class_of: _Optional[_Iterable[int]] = ..., class_weights: _Optional[_Iterable[float]] = ..., plugins: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Permit(_message.Message):
     __slots__ = ("secret", "authority", "certificate", "key")

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from gradwire_core import catalog
 from gradwire_core.frameworks import node_name
-from gradwire_core.learning.fedavg import FedAvgServer, Update
+from gradwire_core.learning.fedavg import Update, algorithm_of
 from gradwire_core.learning.local import Tally
 from gradwire_core.node.role import Assignment, Progress
 from gradwire_core.tensors import Tensors, are_finite, layout_of
@@ -21,8 +20,7 @@ class Aggregator:
 
     def __init__(self, assignment: Assignment, progress: Progress) -> None:
         experiment = assignment.experiment
-        algorithm = catalog.load(catalog.ALGORITHMS, experiment.aggregation.algorithm)
-        self._server: FedAvgServer = algorithm.server(assignment.network.front, experiment)
+        self._server = algorithm_of(experiment).server(assignment.network.front, experiment)
         self._layout = layout_of(self._server.broadcast())
         self._uploads, self._progress = assignment.endpoint.inbox, progress
         self._quorum = experiment.quorum

@@ -11,7 +11,7 @@ import torch
 from gradwire_core.frameworks import Training, node_name
 from gradwire_core.learning.learner import Learner
 from gradwire_core.learning.local import Tally, steps_per_round
-from gradwire_core.learning.loss import mean_loss
+from gradwire_core.learning.loss import Objective
 from gradwire_core.node.role import Assignment, Progress
 from gradwire_core.node.split import SERVICE, batch_layout, batches_in_flight
 from gradwire_core.seeds import derive_seed
@@ -39,7 +39,7 @@ class Backend:
     def __init__(self, assignment: Assignment, progress: Progress) -> None:
         self._experiment = experiment = assignment.experiment
         self._smashed_row = assignment.network.smashed_row()
-        self._classes = assignment.network.classes
+        self._classes, self._loss = assignment.network.classes, assignment.loss
         kind = BackEndPerNode if experiment.has_backend_per_node else SharedBackEnd
         self._back_end = kind(assignment.network.back, experiment)
         self._inbox, self._progress = assignment.endpoint.inbox, progress
@@ -54,7 +54,7 @@ class Backend:
         due = {node: steps_per_round(m.rows, self._experiment.train) for node, m in members.items()}
         for batch in self._batches(order.serial, due):
             if are_finite({"activations": batch.tensors["activations"]}):
-                _step(learners[batch.node], batch, tally)
+                _step(learners[batch.node], self._loss, batch, tally)
                 due[batch.node] -= 1
             else:
                 tally.refused.append(batch.node)
@@ -126,11 +126,11 @@ def _next_answer(call: Served, answers: Answers) -> Iterator[bytes]:
     return call.frames_of(*answer)
 
 
-def _step(learner: Learner, batch: Batch, tally: Tally) -> None:
+def _step(learner: Learner, objective: Objective, batch: Batch, tally: Tally) -> None:
     started = time.perf_counter()
     activations = batch.tensors["activations"].to(learner.device).requires_grad_()
     labels = batch.tensors["labels"].to(learner.device)
-    loss = mean_loss(learner.forward(activations), labels)
+    loss = objective(learner.forward(activations), labels)
     torch.autograd.backward(loss)
     assert activations.grad is not None
     now = time.perf_counter()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from contextlib import ExitStack
 from urllib.parse import urlencode
 from urllib.request import urlopen
@@ -107,6 +108,15 @@ def test_one_variable_opens_the_testbed_to_edge_machines(clone, compose, address
 def test_an_export_runs_outside_the_checkout(project, compose, docker, image, tmp_path, train):
     data = private_table(tmp_path / "$cost flows.csv", project)
     settings = {"framework": "federated", "nodes": 2, "data.path": data, "data.label": "$HOME's"}
+    (tmp_path / "my $net.py").write_text(
+        "from torch.nn import *\ndef f(n, c): return Sequential(Linear(n, 9), Linear(9, c))"
+    )
+    settings |= {
+        "model.name": f"{tmp_path}/my $net.py:f",
+        "data.test_path": shutil.copy(data, tmp_path / "test.csv"),
+        "data.duplicates": "keep",
+    }
+    os.chown(tmp_path / "test.csv", project.stat().st_uid, -1)
     limits = {"cpus": [0.75, 1], "memory": "1GiB"}
     text = gradwire.export("compose", SMALL, settings, limits=limits, image=image)
     (project / "compose.yaml").write_text(text)

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -131,3 +132,12 @@ def test_no_docker_is_bad_input(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(gradwire.InputError, match="needs Docker"):
         gradwire.run(on="docker", out=tmp_path / "run")
+
+
+def test_plugins_run_in_containers(inventory, image, train):
+    examples = Path(__file__).parents[2] / "examples"
+    settings = TINY | {"nodes": 2, "framework": "splitfed"}
+    settings["aggregation.algorithm"] = f"{examples}/median.py:median"
+    settings["compression.activations"] = f"{examples}/eight_bits.py:EightBits"
+    contained = train(settings, on="docker", image=image)
+    assert contained.summary["model_sha256"] == train(settings).summary["model_sha256"]

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -163,3 +164,12 @@ def test_nodes_that_stay_serve_one_run_after_another(background, port, train, tm
 def test_checkpoints_come_by_themselves_but_at_most_once_a_second(train):
     summary = train(TINY, framework="gossip", rounds=150, evaluation={"every": 0}).summary
     assert 0 < summary["checkpoints"] <= summary["seconds"]
+
+
+def test_a_run_from_before_checkpoints_is_continued_from_its_start(train, tmp_path):
+    released = shutil.copytree(Path(__file__).parents[1] / "detector/released", tmp_path / "old")
+    rounds = gradwire.Run(released).summary["rounds"] + 1
+    calm = gradwire.run(
+        released / "experiment.yaml", rounds=rounds, out=tmp_path / "new", quiet=True
+    )
+    assert_same_run(gradwire.run(rounds=rounds, out=released, resume=True, quiet=True), calm)

@@ -11,8 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import gradwire
 from gradwire import monitor
 from gradwire_core.addresses import ANY_LOOPBACK_PORT, LOOPBACK, Address
-from gradwire_core.node.metrics import Metrics, own_path
-from gradwire_core.wire.meter import Meter
+from gradwire_core.node.metrics import Exporter, own_path
 from support import SMALL, command, started, wait_until, words
 
 
@@ -68,13 +67,13 @@ def test_a_run_that_nobody_scrapes_ends_and_frees_its_port(train, free_address, 
 
 
 def test_a_participant_does_not_answer_for_an_earlier_one_of_the_same_name():
-    earlier, later = Metrics(), Metrics()
-    for metrics in (earlier, later):
-        metrics.follow("node-1", Meter(), flops_per_row=1)
-    address = Address(LOOPBACK, later.serve(ANY_LOOPBACK_PORT))
+    earlier, later = Exporter(None), Exporter(ANY_LOOPBACK_PORT)
+    for exporter in (earlier, later):
+        exporter.follow("node-1", run="a run")
+    address = Address(LOOPBACK, later.port)
     page = get(address, "/metrics")
     assert get(address, own_path(page, "node-1"))
-    assert get(address, own_path(earlier.text(), "node-1")) is None
+    assert get(address, own_path(earlier.metrics.text(), "node-1")) is None
     assert own_path(page, "node-0") is None
 
 

@@ -15,7 +15,7 @@ import gradwire
 from gradwire_core.data.prepare import prepare
 from gradwire_core.models import nids_cnn
 from gradwire_core.schema.data import DataSettings
-from support import GRADWIRE, SMALL, command, final_models, words
+from support import GRADWIRE, SMALL, command, final_models, site_file, words
 
 
 def logits_of(weights, dataset, rows):
@@ -102,7 +102,7 @@ def test_compare_announces_reports_and_ends_with_one_table(tmp_path):
     assert "synthetic" in (folder / "report.html").read_text()
     assert {path.name for path in (folder / "splitfed").iterdir()} == {
         *("experiment.yaml", "summary.json", "rounds.csv", "traffic.csv"),
-        *("model.safetensors", "encoder.json", "report.html", "logs"),
+        *("model.safetensors", "encoder.json", "report.html", "logs", "events.csv", "checkpoint"),
     }
 
 
@@ -143,3 +143,15 @@ def test_a_class_with_no_test_row_has_no_scores(train, tmp_path):
         "rows": 0,
     }
     assert "hold only that class" in (run.folder / "report.html").read_text()
+
+
+def test_a_folder_with_a_file_for_each_node_needs_no_count(tmp_path):
+    for rows in (100, 200, 300):
+        site_file(tmp_path / f"{rows}.csv", ["a", "b"], rows=rows)
+    data = {"path": tmp_path / "*.csv", "partition": "file"}
+    summary = gradwire.run(data=data, rounds=1, framework="gossip", out=tmp_path / "run").summary
+    assert [sum(counts) for counts in summary["shards"].values()] == pytest.approx(
+        [72, 144, 216], abs=12
+    )
+    own = [scores["accuracy"] for scores in summary["per_model"].values()]
+    assert (len(own), np.mean(own)) == (3, pytest.approx(summary["accuracy"]))

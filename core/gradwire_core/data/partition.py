@@ -40,7 +40,14 @@ def deal(dataset: Dataset, settings: DataSettings, nodes: int, seed: int) -> lis
     rows = np.concatenate(shuffle_classes(dataset.train, dataset.labels, random))
     groups = None if dataset.groups is None else dataset.groups[rows]
     deck = Deck(dataset.labels[rows], groups, dataset.benign, nodes, settings, random)
-    shards = group(rows, catalog.load(catalog.PARTITIONS, settings.partition)(deck), nodes)
+    with catalog.blamed(settings.partition):
+        owners = np.asarray(catalog.load(catalog.PARTITIONS, settings.partition)(deck))
+        is_whole = owners.shape == rows.shape and owners.dtype.kind in "iu"
+        if not (is_whole and 0 <= owners.min() <= owners.max() < nodes):
+            raise ValueError(
+                f"it must give each of the rows a node's number, from 0 to {nodes - 1}"
+            )
+    shards = group(rows, owners, nodes)
     for node in range(nodes):
         if not len(shards[node]):
             largest = np.argmax([len(shard) for shard in shards])

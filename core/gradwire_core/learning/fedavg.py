@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from torch import nn
 
+from gradwire_core import catalog
 from gradwire_core.experiment import Experiment
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.learner import Learner
@@ -46,8 +47,14 @@ class FedAvgServer:
         return self.model
 
     def aggregate(self, updates: Sequence[Update]) -> None:
-        models = [{name: update.tensors[name] for name in self.model} for update in updates]
-        self.model = weighted_mean(models, [update.rows for update in updates])
+        models = [
+            u._replace(tensors={name: u.tensors[name] for name in self.model}) for u in updates
+        ]
+        combined = self.combine(models)
+        self.model = {name: combined[name].to(old.dtype) for name, old in self.model.items()}
+
+    def combine(self, models: Sequence[Update]) -> Tensors:
+        return weighted_mean([model.tensors for model in models], [model.rows for model in models])
 
 
 class Algorithm(NamedTuple):
@@ -57,6 +64,19 @@ class Algorithm(NamedTuple):
     def layout(self, layers: nn.Sequential, experiment: Experiment) -> Layout:
         """What a broadcast holds. An update holds the same."""
         return layout_of(self.server(layers, experiment).broadcast())
+
+
+def algorithm_of(experiment: Experiment) -> Algorithm:
+    """A plain function from updates to one model stands for FedAvg with that rule."""
+    entry = catalog.load(catalog.ALGORITHMS, experiment.aggregation.algorithm)
+    if isinstance(entry, Algorithm):
+        return entry
+
+    class RuleServer(FedAvgServer):
+        def combine(self, models: Sequence[Update]) -> Tensors:
+            return dict(entry(models))
+
+    return Algorithm(FedAvgNode, RuleServer)
 
 
 def trainable(layers: nn.Module) -> Tensors:

@@ -1,13 +1,19 @@
 """Layers that train: a whole model, a front end or a back end."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
 import torch
 from torch import nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import AGGREGATOR, BACKEND
 from gradwire_core.learning.optimizer import Optimizer
 from gradwire_core.models.kernels import accelerate
+from gradwire_core.plugins import Plugin
 from gradwire_core.tensors import Tensors
 
 
@@ -22,7 +28,11 @@ class Learner:
     def __init__(self, layers: nn.Sequential, experiment: Experiment, device: str) -> None:
         self.layers = layers.to(device)
         self.device = device
-        self.forward = executable(layers, experiment, device)
+        self.forward: Callable[[torch.Tensor], torch.Tensor] = executable(
+            layers, experiment, device
+        )
+        if Plugin.named_by(experiment.model.name):
+            self.forward = partial(_forward_with_care, self.forward, layers)
         self.optimizer = Optimizer(layers.parameters(), experiment.train)
         self._state: Tensors = dict(layers.state_dict())
         self._resets_optimizer = experiment.resets_optimizer
@@ -41,6 +51,24 @@ class Learner:
             self.optimizer.reset()
 
 
+def _forward_with_care(
+    forward: Callable[[torch.Tensor], torch.Tensor], layers: nn.Module, rows: torch.Tensor
+) -> torch.Tensor:
+    """A user's layers may view their input or change it in place, and may normalise by batch."""
+    if rows.requires_grad:  # it has crossed the cut
+        rows = rows.clone(memory_format=torch.contiguous_format)
+    if len(rows) > 1:
+        return forward(rows)
+    # A shard's last batch may be one row, which has no statistics of its own.
+    norms = [layer for layer in layers.modules() if isinstance(layer, _BatchNorm)]
+    for norm in norms:
+        norm.eval()
+    output = forward(rows)
+    for norm in norms:
+        norm.train()
+    return output
+
+
 def check_device(experiment: Experiment, participant: str) -> None:
     role = "backend" if participant == BACKEND else "nodes"
     device = "cpu" if participant == AGGREGATOR else getattr(experiment.device, role)
@@ -51,3 +79,14 @@ def check_device(experiment: Experiment, participant: str) -> None:
             else f"torch {torch.__version__} was built without CUDA"
         )
         raise InputError(f"device.{role}={device}: {cause}. Use device=cpu")
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """This may be the user's own process, so the setting is put back."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -14,11 +14,11 @@ from gradwire_core.data.dataset import Part
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import node_name
 from gradwire_core.learning.learner import Learner
+from gradwire_core.learning.loss import Objective
 from gradwire_core.schema.learning import TrainSettings
 from gradwire_core.seeds import derive_seed, random_stream
 
 Rows = NDArray[np.int64]
-Objective = Callable[[Tensor, Tensor], Tensor]  # (the layers' output, labels) -> loss
 
 
 def steps_per_round(rows: int, settings: TrainSettings) -> int:

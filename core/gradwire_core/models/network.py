@@ -10,6 +10,7 @@ from gradwire_core import catalog
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import BACKEND
+from gradwire_core.models import checks
 from gradwire_core.seeds import derive_seed
 from gradwire_core.tensors import Spec
 
@@ -26,20 +27,21 @@ class Network:
 
     @classmethod
     def build(cls, experiment: Experiment, features: int, classes: int) -> "Network":
-        with torch.random.fork_rng(devices=[]):
+        name = experiment.model.name
+        with torch.random.fork_rng(devices=[]), catalog.blamed(name):
             torch.default_generator.manual_seed(derive_seed(experiment.seed, "weights"))
-            whole: nn.Sequential = catalog.load(catalog.MODELS, experiment.model.name)(
-                features, classes
-            )
-        cuts = [name for name, _ in whole.named_children()][:-1]
-        if experiment.model.cut_layer not in cuts:
-            raise InputError(
-                f"model.cut: {experiment.model.name} cannot be cut after "
-                f"{experiment.model.cut_layer!r}; choose one of {', '.join(cuts)}"
-            )
-        depth = cuts.index(experiment.model.cut_layer) + 1 if experiment.parts.is_split else None
-        front = cast(nn.Sequential, whole[:depth])
-        return cls(whole, front, cast(nn.Sequential, whole[len(front) :]), features, classes)
+            whole = catalog.load(catalog.MODELS, name)(features, classes)
+            if not isinstance(whole, nn.Sequential):
+                raise InputError(f"{name} must return an nn.Sequential, not {type(whole).__name__}")
+            with catalog.blamed(name, f"on rows of {features} features"):
+                # It also gives lazy layers their weights.
+                checks.check_answers(name, _probe(whole, features, rows=2), 2, classes)
+            checks.check_state(name, whole)
+            depth = _depth(whole, experiment)
+            front, back = cast(nn.Sequential, whole[:depth]), cast(nn.Sequential, whole[depth:])
+            if not isinstance(_probe(front, features), torch.Tensor):
+                raise InputError(f"model.cut: only one tensor can cross the cut of {name}")
+        return cls(whole, front, back, features, classes)
 
     def held_by(self, participant: str) -> nn.Sequential:
         return self.back if participant == BACKEND else self.front
@@ -53,6 +55,19 @@ class Network:
         """Forward FLOPs per row, in front of the cut and behind it."""
         front = _count_flops(self.front, self.features)
         return front, _count_flops(self.whole, self.features) - front
+
+
+def _depth(whole: nn.Sequential, experiment: Experiment) -> int:
+    """How many of the children a node holds."""
+    cuts, chosen, name = checks.cuts_of(whole), experiment.model.cut_layer, experiment.model.name
+    if chosen is not None and chosen not in cuts:
+        choices = f"choose one of {', '.join(cuts)}" if cuts else "it cannot be cut at all"
+        raise InputError(f"model.cut: {name} cannot be cut after {chosen!r}; {choices}")
+    if not experiment.parts.is_split:
+        return len(whole)
+    if not cuts:
+        raise InputError(f"{name} cannot be cut: both sides need parameters of their own")
+    return cuts[chosen] if chosen else min(cuts.values())
 
 
 def _count_flops(layers: nn.Sequential, features: int) -> int:
@@ -72,8 +87,8 @@ def _count_flops(layers: nn.Sequential, features: int) -> int:
 
 
 @torch.no_grad()
-def _probe(layers: nn.Sequential, features: int) -> torch.Tensor:
+def _probe(layers: nn.Sequential, features: int, rows: int = 1) -> torch.Tensor:
     layers.eval()  # leaves running statistics and the random stream untouched
-    output: torch.Tensor = layers(torch.zeros(1, features))
+    output: torch.Tensor = layers(torch.zeros(rows, features))
     layers.train()
     return output

@@ -21,3 +21,4 @@ class Invitation:
     wait_seconds: float = 600
     stays: bool = False  # for one run after another
     is_supervised: bool = False  # something starts it again if it is killed
+    plugins: tuple[Path, ...] = ()  # the only files that it may import for a run

@@ -13,12 +13,15 @@ from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import BACKEND
 from gradwire_core.learning.learner import check_device
+from gradwire_core.learning.loss import weighted_loss
 from gradwire_core.models.network import Network
 from gradwire_core.node.invitation import Invitation
 from gradwire_core.node.metrics import Exporter
 from gradwire_core.node.role import Assignment
+from gradwire_core.plugins import sha256_of
 from gradwire_core.schema.network import NetworkSettings
 from gradwire_core.tensors import Layout, Spec, Tensors, layout_of
+from gradwire_core.wire.codecs import coders_of
 from gradwire_core.wire.credentials import Credentials
 from gradwire_core.wire.endpoint import Endpoint
 from gradwire_core.wire.shaping import Shaper
@@ -40,7 +43,7 @@ def take_assignment(coordinator: Call, invitation: Invitation, exporter: Exporte
     site = _survey(coordinator, invitation.data) if invitation.data else None
     order, tensors = coordinator.receive(Order, _shard_layout)
     welcome, permit = order.welcome, order.welcome.permit
-    name, experiment = welcome.name, Experiment.model_validate_json(welcome.experiment)
+    name, experiment = welcome.name, _with_own_plugins(welcome, invitation)
     # The coordinator refuses this too, but the rows are the operator's to protect.
     if site and experiment.parts.is_split and not invitation.allow_activations:
         raise InputError(ACTIVATIONS_DISCLOSE)
@@ -60,9 +63,26 @@ def take_assignment(coordinator: Call, invitation: Invitation, exporter: Exporte
     credentials = Credentials(name, permit.secret, permit.authority, permit.certificate, permit.key)
     nearby = ANY_LOOPBACK_PORT if invitation.coordinator.is_loopback else Address(EVERYWHERE, 0)
     shaper = Shaper(experiment, name) if experiment.network != NetworkSettings() else None
-    line = Line(exporter.follow(name, run=permit.secret), shaper)
+    line = Line(exporter.follow(name, run=permit.secret), shaper, coders_of(experiment))
     endpoint = Endpoint(credentials, invitation.listen or nearby, experiment.liveness.timeout, line)
-    return Assignment(name, experiment, network, endpoint, parts)
+    return Assignment(
+        name, experiment, network, endpoint, parts, weighted_loss(welcome.class_weights)
+    )
+
+
+def _with_own_plugins(welcome: Welcome, invitation: Invitation) -> Experiment:
+    """The coordinator's paths are never opened: only a file that the operator allowed is run."""
+    experiment = Experiment.model_validate_json(welcome.experiment)
+    allowed, copies = {sha256_of(file): file for file in invitation.plugins}, {}
+    for file in experiment.plugin_files(of_participants=True):
+        if not (copy := allowed.get(welcome.plugins.get(file.as_posix(), ""))):
+            raise InputError(plugin_needed(file))
+        copies[file] = copy
+    return experiment.with_plugins_at(copies)
+
+
+def plugin_needed(file: Path) -> str:
+    return f"this run uses the plug-in {file.name}: pass --allow-plugin with an identical copy"
 
 
 def _survey(coordinator: Call, path: Path) -> "Site":

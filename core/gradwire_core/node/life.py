@@ -24,6 +24,7 @@ from gradwire_core.node.joining import take_assignment
 from gradwire_core.node.metrics import Exporter
 from gradwire_core.node.role import Role
 from gradwire_core.node.shift import Shift
+from gradwire_core.plugins import sha256_of
 from gradwire_core.tensors import Layout, Spec, Tensors, as_tensor, bytes_of, layout_of
 from gradwire_core.wire.endpoint import Endpoint
 from gradwire_core.wire.streams import LinkError
@@ -66,6 +67,7 @@ class Life:
             is_supervised=invitation.is_supervised,
             stays=invitation.stays,
             place=former_place,
+            plugins=map(sha256_of, invitation.plugins),
         )
         self._orders: SimpleQueue[tuple[Order, Tensors] | None] = SimpleQueue()
         self._worker = threading.Thread(target=self._work, daemon=True)

@@ -8,6 +8,7 @@ from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import node_index, node_name
 from gradwire_core.learning.learner import Learner
 from gradwire_core.learning.local import LocalTraining, Tally
+from gradwire_core.learning.loss import Objective
 from gradwire_core.models.network import Network
 from gradwire_core.tensors import Tensors
 from gradwire_core.wire.endpoint import Endpoint
@@ -21,6 +22,7 @@ class Assignment:
     network: Network  # already holds the initial weights of this participant's layers
     endpoint: Endpoint  # on the training plane
     parts: dict[str, Part]  # a node's "train" rows; with its own file, "validation" and "test" too
+    loss: Objective
 
     @property
     def node_names(self) -> list[str]:

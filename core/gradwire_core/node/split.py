@@ -12,7 +12,6 @@ from gradwire_core import linux
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import BACKEND
 from gradwire_core.learning.local import Rows, Tally
-from gradwire_core.learning.loss import mean_loss
 from gradwire_core.node.role import Assignment, Progress
 from gradwire_core.tensors import Layout, Spec, size_in_bytes
 from gradwire_core.wire.streams import Call
@@ -41,7 +40,7 @@ class Trainer:
     """A node's whole work of one round, alone or with the back end."""
 
     def __init__(self, assignment: Assignment, progress: Progress) -> None:
-        self._endpoint = assignment.endpoint
+        self._endpoint, self._loss = assignment.endpoint, assignment.loss
         experiment, network = assignment.experiment, assignment.network
         self._is_split = experiment.parts.is_split
         self._is_crowded = self._is_split and batches_in_flight(experiment, network.smashed_row())
@@ -52,7 +51,7 @@ class Trainer:
     def train_round(self, serial: int) -> None:
         batches = self.local.batches()
         if not self._is_split:
-            self.local.train(batches, mean_loss)
+            self.local.train(batches, self._loss)
             return
         with self._endpoint.call(BACKEND, SERVICE, "Train") as backend:
             if self._is_crowded:

@@ -7,24 +7,29 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, GetCoreSchemaHandler
 from pydantic.fields import FieldInfo
 
+from gradwire_core import catalog
+from gradwire_core.plugins import Plugin
+
 
 class OneOf:
     """The name of an entry in a table."""
 
     def __init__(self, names: Collection[str]) -> None:
         self.names = names
+        self.takes_plugins = any(names is table for table in catalog.PLUGGABLE.values())
 
     def __get_pydantic_core_schema__(self, source: type, handler: GetCoreSchemaHandler) -> Any:
         return handler.generate_schema(Annotated[source, AfterValidator(self._check)])
 
     def _check(self, name: str | None) -> str | None:
-        if name is None:
-            return None
+        if name is None or (self.takes_plugins and Plugin.named_by(name)):
+            return name
         name = name.lower()
         if name in self.names:
             return name
         hint = "".join(f" (did you mean {n}?)" for n in get_close_matches(name, self.names, n=1))
-        raise ValueError(f"must be one of {', '.join(self.names)}{hint}")
+        own = ", or your own as file.py:name" * self.takes_plugins
+        raise ValueError(f"must be one of {', '.join(self.names)}{hint}{own}")
 
 
 class Settings(BaseModel):

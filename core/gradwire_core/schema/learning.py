@@ -14,6 +14,10 @@ class TrainSettings(Settings):
     local_epochs: int = Field(1, ge=1, le=1000, description="Passes over a node's rows per round.")
     optimizer: Literal["adam", "sgd"] = Field("adam", description="`sgd` has no momentum.")
     l2: float = Field(0, ge=0, description="λ of a penalty λ·Σw² on the weights, biases aside.")
+    class_weights: Literal["none", "sqrt", "balanced"] = Field(
+        "none",
+        description="Weigh a row inversely to its class's size, or to the square root of that.",
+    )
     reset_optimizer: bool | None = Field(
         None, description="Start Adam afresh with each global model. If null, only in `federated`."
     )
@@ -67,6 +71,16 @@ class GossipSettings(Settings):
     tokens: bool = Field(False, description="Let a token account decide when to send.")
     token_threshold: int = Field(10, ge=1, description="The token account's A.")
     token_capacity: int = Field(20, ge=1, description="The token account's C.")
+
+
+class CompressionSettings(Settings):
+    activations: Annotated[str, OneOf(catalog.CODECS)] = Field(
+        "none", description="The codec for what a node sends to the back end."
+    )
+    gradients: Annotated[str, OneOf(catalog.CODECS)] = Field("none", description="For its answers.")
+    weights: Annotated[str, OneOf(catalog.CODECS)] = Field(
+        "none", description="For models, between any participants."
+    )
 
 
 class EvaluationSettings(Settings):

@@ -23,6 +23,10 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Where results go.", show_default="a new folder in runs/"),
 ]
+AllowPlugin = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="A copy of a plug-in that the run uses. Repeatable."),
+]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Print nothing but errors.")]
 On = Annotated[str, typer.Option(metavar="local|docker|kubernetes", help="Where participants run.")]
 Image = Annotated[str | None, typer.Option(metavar="NAME", help="The containers' image.")]

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from gradwire import inspecting
-from gradwire.cli.common import Quiet, exit_status
+from gradwire.cli.common import AllowPlugin, Quiet, exit_status
 from gradwire.detector import predicting
 
 commands = typer.Typer()
@@ -55,11 +55,18 @@ def predict(
         typer.Option(metavar="COLUMN,...", help="Columns to copy to the output, such as an id."),
     ] = None,
     model: Model = None,
+    allow_plugin: AllowPlugin = None,
     quiet: Quiet = False,
 ) -> None:
     """Score new rows with a run's model."""
     columns = [name for names in carry or [] for name in names.split(",")]
     with exit_status(), suppress(BrokenPipeError):  # as when piped to `head`
         predicting.predict(
-            run, file, out=out or sys.stdout.buffer, carry=columns, model=model, quiet=quiet
+            run,
+            file,
+            out=out or sys.stdout.buffer,
+            carry=columns,
+            model=model,
+            allow_plugins=allow_plugin or [],
+            quiet=quiet,
         )

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import gradwire
-from gradwire.cli.common import Advertise, Metrics, exit_status
+from gradwire.cli.common import Advertise, AllowPlugin, Metrics, exit_status
 from gradwire.launch import restarting
 from gradwire.logs import log_to_stderr
 from gradwire_core.node.invitation import Invitation
@@ -35,6 +35,7 @@ def join(
             "--allow-activations", help="With --data, accept that a back end can rebuild the rows."
         ),
     ] = False,
+    allow_plugin: AllowPlugin = None,
     wait: Annotated[
         float,
         typer.Option(
@@ -56,7 +57,7 @@ def join(
             gradwire.join(
                 address, token=token, token_file=token_file, data=data, name=name, listen=listen,
                 advertise=advertise or "", metrics=metrics, allow_activations=allow_activations,
-                wait=wait, stay=stay,
+                wait=wait, stay=stay, allow_plugins=allow_plugin or [],
             )  # fmt: skip
     except typer.Exit as ending:
         status = ending.exit_code

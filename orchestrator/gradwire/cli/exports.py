@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import gradwire
-from gradwire.cli.common import Arguments, Image, exit_status
+from gradwire.cli.common import AllowPlugin, Arguments, Image, exit_status
 from gradwire.cli.data import Model, RunFolder
 from gradwire.detector.new_file import new_file
 
@@ -39,10 +39,13 @@ def onnx(
     run: RunFolder,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A new file.")] = Path("model.onnx"),
     model: Model = None,
+    allow_plugin: AllowPlugin = None,
 ) -> None:
     """Write a run's preprocessing and model as one ONNX file."""
     with exit_status(), new_file(out) as draft:
-        draft.write_bytes(gradwire.export("onnx", run, model=model))
+        draft.write_bytes(
+            gradwire.export("onnx", run, model=model, allow_plugins=allow_plugin or [])
+        )
     print(f"Wrote {out}")
 
 

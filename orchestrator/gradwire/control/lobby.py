@@ -11,8 +11,9 @@ from gradwire_core.data.survey import Survey
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import SERVERS, node_name
-from gradwire_core.node.joining import ACTIVATIONS_DISCLOSE
+from gradwire_core.node.joining import ACTIVATIONS_DISCLOSE, plugin_needed
 from gradwire_core.node.life import VERSION
+from gradwire_core.plugins import sha256_of
 from gradwire_proto.control_pb2 import Hello
 
 _PLACE = re.compile("|".join([*SERVERS, "node-(0|[1-9][0-9]*)"]))
@@ -77,6 +78,9 @@ class Lobby:
         if applicant.is_server != (hello.name in SERVERS):
             raise InputError(f"this token is not for {hello.name or 'a node'}")
         self._check_faults(hello)
+        for file in self._experiment.plugin_files(of_participants=True):
+            if sha256_of(file) not in hello.plugins:
+                raise InputError(plugin_needed(file))
         with self._changed:
             if not self.seats:
                 self._check_room(applicant)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
+import numpy as np
 import torch
 
 from gradwire.control.conversation import Answer, Question
@@ -13,8 +14,10 @@ from gradwire.launch.launcher import Venue
 from gradwire_core.addresses import Address
 from gradwire_core.frameworks import SERVERS, node_index, node_name
 from gradwire_core.learning.exchanges import Part
+from gradwire_core.learning.loss import class_weights
 from gradwire_core.learning.schedule import RoundPlan
 from gradwire_core.node.life import state_layout
+from gradwire_core.plugins import sha256_of
 from gradwire_core.tensors import Layout, Spec, Tensors, as_tensor, layout_of, size_in_bytes
 from gradwire_core.wire.frames import MalformedError
 from gradwire_proto.control_pb2 import (
@@ -46,6 +49,12 @@ def welcome(job: Job, participant: Applicant, permit: Permit) -> Question:
             features=job.network.features,
             classes=job.network.classes,
             permit=permit,
+            class_weights=class_weights(
+                np.sum(job.counts.shards, axis=0), job.experiment.train.class_weights
+            ),
+            plugins={
+                file.as_posix(): sha256_of(file) for file in job.experiment.plugin_files(True)
+            },
         )
     )
     is_node = participant.place not in SERVERS

@@ -44,16 +44,17 @@ def standing_arguments(variables: Mapping[str, str]) -> list[str]:
         raise InputError(f"GRADWIRE_SETTINGS cannot be read: {error}") from None
     arguments = [experiment, *(f"{key}={value}" for key, value in chosen.items() if value), *others]
     if not variables.get("GRADWIRE_EDGE"):
-        _check_fits_standing(Layers.parse(arguments).experiment())
+        _check_fits_standing(Layers.parse(arguments).with_nodes_from_data().experiment())
     return arguments
 
 
 def _check_fits_standing(experiment: Experiment) -> None:
     """Or `serve` would wait for nodes that never come, or ignore the limits."""
     check_fits_image(experiment)
-    if experiment.node_count > STANDING.nodes or experiment.limits != LimitSettings():
+    has_more = experiment.limits != LimitSettings() or experiment.plugins(of_participants=True)
+    if experiment.node_count > STANDING.nodes or has_more:
         raise InputError(
-            f"this testbed has {STANDING.nodes} nodes and no limits: "
+            f"this testbed has {STANDING.nodes} nodes, no limits and no plug-ins: "
             "`gradwire export compose` writes one for any experiment"
         )
 

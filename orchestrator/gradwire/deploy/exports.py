@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any, Literal, overload
 
-from gradwire.detector.saved import RunLike, SavedModel
+from gradwire.detector.saved import Files, RunLike, SavedModel
 from gradwire.settings.layers import Layers
 from gradwire.staging import Argument
 from gradwire_core.errors import InputError
@@ -18,7 +18,9 @@ TESTBEDS = {
 
 
 @overload
-def export(kind: Literal["onnx"], run: RunLike, /, *, model: str | None = None) -> bytes: ...
+def export(
+    kind: Literal["onnx"], run: RunLike, /, *, model: str | None = None, allow_plugins: Files = ()
+) -> bytes: ...
 
 
 @overload
@@ -42,8 +44,8 @@ def export(kind: str, /, *arguments: Any, **options: Any) -> str | bytes:
     return render(Layers.parse([*arguments, options]), image)
 
 
-def _onnx(run: RunLike, model: str | None = None) -> bytes:
-    saved = SavedModel.find(run, model)
+def _onnx(run: RunLike, model: str | None = None, allow_plugins: Files = ()) -> bytes:
+    saved = SavedModel.find(run, model, allow_plugins)
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise InputError("export onnx needs an extra: pip install 'gradwire[onnx]'")
     from gradwire.detector import onnx_file

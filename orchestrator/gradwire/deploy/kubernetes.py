@@ -9,7 +9,7 @@ import yaml
 
 from gradwire.api import DEFAULT_LISTEN
 from gradwire.control.keys import KEYS_FILE, NODE_TOKEN, SERVER_TOKEN
-from gradwire.deploy.confinement import check_fits_image
+from gradwire.deploy.confinement import check_fits_image, data_paths, plugins_inside
 from gradwire.deploy.image import DEFAULT_IMAGE
 from gradwire.deploy.manifests import (
     COMPONENT,
@@ -44,7 +44,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def export(layers: Layers, image: str | None) -> str:
-    experiment = layers.experiment()
+    experiment = layers.with_nodes_from_data().experiment()
     check_fits_image(experiment)
     testbed = Testbed("gradwire", image or DEFAULT_IMAGE)
     port = Address.parse(DEFAULT_LISTEN).port
@@ -53,19 +53,23 @@ def export(layers: Layers, image: str | None) -> str:
         *_files(testbed),
         _service(testbed),
         testbed.manifest("ConfigMap", ORCHESTRATOR, data={EXPERIMENT: _settings(experiment)}),
+        *testbed.plugins(experiment),
         _orchestrator(testbed, experiment),
         *testbed.participants(experiment, coordinator, WAIT_SECONDS),
     ]
-    header = _instructions(testbed, experiment.data.path)
+    header = _instructions(testbed, [*data_paths(experiment).values()])
     return header + yaml.dump_all(manifests, Dumper=_Dumper, sort_keys=False)
 
 
-def _instructions(testbed: Testbed, data: Path | None) -> str:
+def _instructions(testbed: Testbed, data: list[Path]) -> str:
     files, orchestrator = testbed.name_of(FILES), testbed.name_of(ORCHESTRATOR)
-    bring_data = data and [
+    bring_data = [
         f"kubectl apply -f testbed.yaml -l {COMPONENT}={FILES}",
         f"kubectl wait pod/{files} --for=condition=Ready --timeout=10m",
-        f"kubectl cp {shlex.quote(str(_to_copy(data)))} {files}:{FILES_FOLDER}/",
+        *(
+            f"kubectl cp {shlex.quote(str(_to_copy(path)))} {files}:{FILES_FOLDER}/"
+            for path in data
+        ),
     ]
     steps = {
         "Save this as testbed.yaml. Make the keys, which it does not hold": [
@@ -74,7 +78,7 @@ def _instructions(testbed: Testbed, data: Path | None) -> str:
             f"--from-file={NODE_TOKEN_KEY}=keys/{NODE_TOKEN.as_posix()} "
             f"--from-file={SERVER_TOKEN_KEY}=keys/{SERVER_TOKEN.as_posix()}",
         ],
-        "Bring the data in": bring_data,
+        "Bring the data in": bring_data if data else [],
         "Train, and wait until the run has completed or failed": [
             "kubectl apply -f testbed.yaml",
             f"kubectl wait job/{orchestrator} --for=jsonpath='{{.status.conditions[0].type}}' "
@@ -99,9 +103,12 @@ def _to_copy(data: Path) -> Path:
 
 def _settings(experiment: Experiment) -> str:
     settings = experiment.model_dump(mode="json", exclude_unset=True)
-    if data := experiment.data.path:
+    for name, plugin in experiment.with_plugins_at(plugins_inside(experiment)).plugins().items():
+        section, key = name.split(".")
+        settings[section][key] = str(plugin)
+    for key, data in data_paths(experiment).items():
         inside = data.relative_to(_to_copy(data).parent)
-        settings["data"]["path"] = str(PurePosixPath(FILES_FOLDER, *inside.parts))
+        settings["data"][key] = str(PurePosixPath(FILES_FOLDER, *inside.parts))
     return yaml.safe_dump(settings, sort_keys=False)
 
 
@@ -145,10 +152,14 @@ def _orchestrator(testbed: Testbed, experiment: Experiment) -> Manifest:
         "resources": resources(experiment.threads.evaluation),
         **probed("/targets"),
     }
-    volumes = _files_volume(testbed) | {
-        KEYS_FOLDER: testbed.secret_volume(KEYS_FILE),
-        SETTINGS_FOLDER: {"configMap": {"name": testbed.name_of(ORCHESTRATOR)}},
-    }
+    volumes = (
+        _files_volume(testbed)
+        | testbed.plugins_volume(experiment)
+        | {
+            KEYS_FOLDER: testbed.secret_volume(KEYS_FILE),
+            SETTINGS_FOLDER: {"configMap": {"name": testbed.name_of(ORCHESTRATOR)}},
+        }
+    )
     # A ReadWriteOnce volume is shared only by pods on one machine.
     beside_files = {
         "labelSelector": {"matchLabels": testbed.labels(FILES)},

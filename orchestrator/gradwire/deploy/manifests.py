@@ -4,16 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from gradwire.deploy.confinement import PLUGINS_FOLDER, allowing_plugins, plugins_inside
 from gradwire.deploy.image import USER
 from gradwire_core.addresses import EVERYWHERE, Address
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import BACKEND, SERVERS, node_name
+from gradwire_core.plugins import source_of
 
 Manifest = dict[str, Any]
 
 INSTANCE, COMPONENT = "app.kubernetes.io/instance", "app.kubernetes.io/component"
 NODES = "node"  # the component of all nodes, where they share one Job
 NODE_TOKEN_KEY, SERVER_TOKEN_KEY = "node-token", "server-token"
+PLUGINS = "plugins"
 KEYS_FOLDER = "/keys"
 METRICS = Address(EVERYWHERE, 9470)
 # A pod that is evicted or killed is made again. One that was refused, or saw the run fail, is not.
@@ -73,6 +76,15 @@ class Testbed:
         items = [{"key": key, "path": key}]
         return {"secret": {"secretName": self.name, "items": items, "defaultMode": 0o440}}
 
+    def plugins(self, experiment: Experiment) -> list[Manifest]:
+        inside = plugins_inside(experiment)
+        files = {path.name: source_of(file).decode() for file, path in inside.items()}
+        return [self.manifest("ConfigMap", PLUGINS, data=files)] if files else []
+
+    def plugins_volume(self, experiment: Experiment) -> dict[str, Manifest]:
+        volume = {"configMap": {"name": self.name_of(PLUGINS)}}
+        return {str(PLUGINS_FOLDER): volume} if experiment.plugins() else {}
+
     def pod_spec(self, container: Manifest, volumes: Mapping[str, Manifest]) -> Manifest:
         """It meets the `restricted` level. Volumes are given by their top-level folders."""
         mounted = {"/tmp": {"emptyDir": {}}, **volumes}
@@ -128,6 +140,7 @@ class Testbed:
                     *(f"--token-file={KEYS_FOLDER}/{key}", f"--metrics={METRICS}", "--supervise"),
                     # A coordinator outside the cluster sees the address of the pod's machine.
                     "--advertise=$(POD_IP)",
+                    *allowing_plugins(experiment),
                 ],
                 "env": [
                     {"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}
@@ -135,7 +148,7 @@ class Testbed:
                 "resources": wanted,
                 **probed("/metrics"),
             }
-            volumes = {KEYS_FOLDER: self.secret_volume(key)}
+            volumes = {KEYS_FOLDER: self.secret_volume(key)} | self.plugins_volume(experiment)
             manifest = self.job(component, self.pod_spec(container, volumes), count)
             manifest["spec"] |= REPLACED_IF_LOST
             return manifest

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from gradwire.detector.saved import SavedModel
 from gradwire_core.data.dataset import Floats, Integers
 from gradwire_core.errors import InputError
-from gradwire_core.learning.learner import executable
+from gradwire_core.learning.learner import executable, torch_threads
 from gradwire_core.learning.loss import predicted_classes
 from gradwire_core.models.network import Network
 
@@ -44,13 +44,9 @@ def classifying(saved: SavedModel) -> Iterator[Callable[[Floats], tuple[Integers
         classes, probabilities = (torch.cat(part).numpy() for part in zip(*answers, strict=True))
         return classes, probabilities
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
+    with torch_threads(1):
         classify(torch.zeros(1, saved.encoder["features"]).numpy())  # Kernels load on first use.
         yield classify
-    finally:
-        torch.set_num_threads(threads)
 
 
 def load_layers(saved: SavedModel) -> nn.Sequential:

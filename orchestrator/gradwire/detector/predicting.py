@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, overload
 
 from gradwire.detector.new_file import new_file
-from gradwire.detector.saved import RunLike, SavedModel
-from gradwire.detector.terminal import printable
+from gradwire.detector.saved import Files, RunLike, SavedModel
+from gradwire.terminal import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,7 @@ def predict(
     *,
     carry: str | Sequence[str] = ...,
     model: str | None = ...,
+    allow_plugins: Files = ...,
     quiet: bool = ...,
 ) -> "pd.DataFrame": ...
 
@@ -36,6 +37,7 @@ def predict(
     out: "Destination",
     carry: str | Sequence[str] = ...,
     model: str | None = ...,
+    allow_plugins: Files = ...,
     quiet: bool = ...,
 ) -> None: ...
 
@@ -47,6 +49,7 @@ def predict(
     out: "Destination | None" = None,
     carry: str | Sequence[str] = (),
     model: str | None = None,
+    allow_plugins: Files = (),
     quiet: bool = False,
 ) -> "pd.DataFrame | None":
     """Score a file, a folder, a glob or a frame with a run's preprocessing and model.
@@ -54,7 +57,7 @@ def predict(
     The result has a row for each row: the columns in `carry`, `prediction`, and `p_CLASS` for
     each class. Given `out`, a new file or a binary stream, it goes there in bounded memory.
     """
-    saved = SavedModel.find(run, model)
+    saved = SavedModel.find(run, model, allow_plugins)
     from gradwire.detector.answers import Answers
     from gradwire.detector.writing import write_csv, write_file
 

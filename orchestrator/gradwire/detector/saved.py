@@ -1,12 +1,14 @@
-"""What a run's folder says about its model. Nothing in the folder is executed or unpickled."""
+"""What a run's folder says about its model. Nothing is unpickled, or executed without consent."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from gradwire.results import folders
+from gradwire.results.plugins import check_trusted
 from gradwire.results.reading import Run
 from gradwire.settings.layers import Layers
 from gradwire_core.data.names import listed, numbered_columns
@@ -14,6 +16,7 @@ from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 
 RunLike = Run | str | PathLike[str]
+Files = Sequence[str | PathLike[str]]
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class SavedModel:
     summary: dict[str, Any]
 
     @classmethod
-    def find(cls, run: RunLike, name: str | None) -> Self:
+    def find(cls, run: RunLike, name: str | None, allowed: Files = ()) -> Self:
         """The named model, or else the one that the run saved as its best."""
         from gradwire_core.data.encoder import FORMAT
 
@@ -48,6 +51,8 @@ class SavedModel:
         is_best = name in (None, "", best)
         weights = folders.MODEL if is_best else f"{folders.MODELS}/{name}.safetensors"
         experiment = Layers.parse([folder / folders.EXPERIMENT]).without_data().experiment()
+        if plugin := experiment.plugins().get("model.name"):
+            check_trusted(plugin.file, [*map(Path, allowed)])
         return cls(experiment, encoder, name or best, folder / weights, summary)
 
     @property

@@ -6,11 +6,16 @@ import subprocess
 import sys
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from gradwire.control.keys import Keys
 from gradwire.deploy import docker_sweeper
-from gradwire.deploy.confinement import check_fits_image, limits_of
+from gradwire.deploy.confinement import (
+    allowing_plugins,
+    check_fits_image,
+    limits_of,
+    plugins_inside,
+)
 from gradwire.deploy.docker_engine import count_cores, docker, provide_image
 from gradwire.launch.launcher import Placement, Venue
 from gradwire_core.addresses import EVERYWHERE, LOOPBACK, Address
@@ -113,11 +118,19 @@ class DockerLauncher:
             *(f"--name={network}-{name}", f"--label={docker_sweeper.LABEL}={network}"),
             *(f"--network={network}", f"--network-alias={name}"),
             *(f"{LIMIT_FLAGS[key]}={limit}" for key, limit in limits.items()),
+            *(_read_only(file, inside) for file, inside in plugins_inside(experiment).items()),
             *(self._image, "join", str(coordinator), f"--name={name}"),
+            *allowing_plugins(experiment),
             *("--token-file=/dev/stdin", "--wait=60"),
             # From afar, all containers seem to dial from one address. So they go by their names.
             *([f"--advertise={name}"] if self._placement.advertise else []),
         ]
+
+
+def _read_only(file: Path, inside: PurePosixPath) -> str:
+    """Docker reads the option as a line of CSV."""
+    fields = ["type=bind", f"source={file}", f"target={inside}", "readonly"]
+    return "--mount=" + ",".join('"' + field.replace('"', '""') + '"' for field in fields)
 
 
 def _is_here(host: str) -> bool:

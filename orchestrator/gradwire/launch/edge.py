@@ -46,6 +46,7 @@ class EdgeLauncher:
                     name,
                     coordinator._replace(port=ports[name]),
                     is_supervised=True,
+                    plugins=tuple(experiment.plugin_files()),
                 )
                 for name in experiment.parts.servers
             ]
@@ -78,6 +79,8 @@ class EdgeLauncher:
         )
         if any("kill" in experiment.fault_modes(name) for name in experiment.participants):
             token += " --supervise"
+        for file in experiment.plugin_files(of_participants=True):
+            token += f" --allow-plugin {shlex.quote(file.name)}"
         return (
             f"Listening on {coordinator.host} with TLS. Ports: "
             + ", ".join(f"{name} {number}" for name, number in ports.items())

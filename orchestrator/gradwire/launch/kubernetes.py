@@ -97,13 +97,16 @@ class _Pods:
             SERVER_TOKEN_KEY: keys.server_token.reveal(),
         }
         secret = self._testbed.manifest("Secret", "tokens", self._testbed.name, stringData=tokens)
-        # The pods wait for it. It comes second so that it can belong to the Jobs, and go with them.
-        secret["metadata"]["ownerReferences"] = [
+        # The pods wait for these. They come second so that they can belong to the Jobs, and go too.
+        owners = [
             {"apiVersion": job["apiVersion"], "kind": job["kind"]}
             | {key: job["metadata"][key] for key in ("name", "uid")}
             for job in self._kubectl.get("jobs", self._selector)
         ]
-        self._kubectl.create(secret)
+        owned = [secret, *self._testbed.plugins(self._experiment)]
+        for manifest in owned:
+            manifest["metadata"]["ownerReferences"] = owners
+        self._kubectl.create(*owned)
 
     def check(self) -> None:
         if time.monotonic() - self._checked < POLL_SECONDS:

@@ -40,6 +40,7 @@ class LocalLauncher(Forks):
                 name,
                 shares_disk=True,
                 wait_seconds=WAIT_SECONDS,
+                plugins=tuple(experiment.plugin_files()),
             )
             for name in experiment.participants
         ]

@@ -24,9 +24,22 @@ LOGS = "logs"
 RESULTS = "results.csv"
 EVENTS = "events.csv"
 CHECKPOINT = "checkpoint"
+PLUGINS = "plugins"
 
 TABLES = (ROUNDS, TRAFFIC, EVENTS)
-_OURS = (EXPERIMENT, SUMMARY, *TABLES, MODEL, MODELS, ENCODER, REPORT, LOGS, RESULTS, CHECKPOINT)
+_OURS = (
+    EXPERIMENT,
+    SUMMARY,
+    *TABLES,
+    MODEL,
+    MODELS,
+    ENCODER,
+    REPORT,
+    LOGS,
+    RESULTS,
+    CHECKPOINT,
+    PLUGINS,
+)
 
 
 def check_free(out: str | PathLike[str] | None, subfolders: Iterable[str] = ()) -> None:
@@ -62,8 +75,8 @@ def released_unless_used(folder: Path) -> Iterator[Path]:
         raise RunError(f"{error}. The logs are in {folder / LOGS}") from None
     except (InputError, KeyboardInterrupt):
         if not (folder / ROUNDS).exists():
-            shutil.rmtree(folder / LOGS)
-            shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
+            for ours in (LOGS, CHECKPOINT, PLUGINS):
+                shutil.rmtree(folder / ours, ignore_errors=True)
             (folder / EXPERIMENT).unlink()
             with suppress(OSError):  # the user's own files are in it
                 folder.rmdir()

@@ -48,7 +48,8 @@ class RoundOutcome:
 
 
 def write_settings(job: Job, folder: Path) -> None:
-    resolved = job.experiment.resolved()
+    within = {file: file.relative_to(folder) for file in job.experiment.plugin_files()}
+    resolved = job.experiment.with_plugins_at(within).resolved()
     if isinstance(job.rows, Sites):
         resolved["data"]["path"] = "???"  # or running it again would use synthetic flows
     settings = yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True)
@@ -129,7 +130,7 @@ class Recorder:
             | summary.of_training(self._job, self._rows)
             | totals
             | {"seconds": self.seconds()}
-            | summary.of_test(self._job, test)
+            | summary.of_test(self._job, kept, test)
             | summary.of_models(self._job, kept)
             | summary.of_inputs(self._job)
             | {"participants": self._participants}

@@ -4,6 +4,7 @@ import hashlib
 import platform
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -50,10 +51,12 @@ def of_training(job: Job, rounds: list[Row]) -> dict[str, Any]:
     }
 
 
-def of_test(job: Job, by_site: list[BySite]) -> dict[str, Any]:
+def of_test(job: Job, kept: Snapshot | None, by_site: list[BySite]) -> dict[str, Any]:
     """Means over the final models. A run that did not complete never touches the test rows."""
-    if not by_site:
-        return dict.fromkeys([*SCORES, "commonest_class", "per_class", "confusion", "per_site"])
+    if not (kept and by_site):
+        return dict.fromkeys(
+            [*SCORES, "commonest_class", "per_class", "confusion", "per_model", "per_site"]
+        )
     scores = [pooled(one) for one in by_site]
     each = [score.per_class() for score in scores]
     means = {name: np.mean([one[name] for one in each], axis=0) for name in each[0]}
@@ -75,6 +78,9 @@ def of_test(job: Job, by_site: list[BySite]) -> dict[str, Any]:
             )
         },
         "confusion": sum(scores[1:], scores[0]).confusion.tolist(),
+        "per_model": {
+            name: score.figures(job.benign) for name, score in zip(kept.models, scores, strict=True)
+        },
         "per_site": per_site if isinstance(job.rows, Sites) else None,
     }
 
@@ -88,7 +94,7 @@ def of_models(job: Job, kept: Snapshot | None) -> dict[str, Any]:
         "model_sha256": kept and _sha256(kept),
         "kernels": "tuned" if is_tuned else "plain",
         "model": {
-            "name": job.experiment.model.name,
+            "name": PurePath(job.experiment.model.name).name,
             "parameters": sum(tensor.numel() for tensor in network.whole.parameters()),
             "node_parameters": sum(tensor.numel() for tensor in network.front.parameters()),
             "node_flops_per_row": node_flops,

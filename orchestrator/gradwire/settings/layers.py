@@ -59,6 +59,23 @@ class Layers:
         return Layers(self.file, self.overrides | {"data.path": None})
 
     def experiment(self, framework: str | None = None) -> Experiment:
+        return _validated(self._nested(framework))
+
+    def with_nodes_from_data(self, framework: str | None = None) -> "Layers":
+        """Where each file or value is a node, and nobody has said how many there are."""
+        nested = self._nested(framework)
+        if "nodes" in nested or nested.get("data", {}).get("partition") not in ("file", "column"):
+            return self
+        from gradwire_core.data.prepare import prepare
+
+        of_data = _validated({k: v for k, v in nested.items() if k in ("data", "seed")})
+        dataset = prepare(of_data.data, of_data.seed)
+        assert dataset.groups is not None
+        return Layers(
+            self.file | {"nodes": len(set(dataset.groups[dataset.train].tolist()))}, self.overrides
+        )
+
+    def _nested(self, framework: str | None) -> dict[str, Any]:
         framework = framework or str((DEFAULTS | self.file | self.overrides)["framework"]).lower()
         chosen = _seen_by(framework, self.file) | _seen_by(framework, self.overrides)
         nested: dict[str, Any] = {}
@@ -68,10 +85,14 @@ class Layers:
             if isinstance(value, bool) and name not in SWITCHES:  # or `rounds: yes` would be 1
                 raise InputError(f"{name}={value}: not a switch. If you mean a word, quote it")
             _nest(nested, name, value)
-        try:
-            return Experiment.model_validate(nested)
-        except ValidationError as error:
-            raise InputError(_explain(error)) from None
+        return nested
+
+
+def _validated(nested: dict[str, Any]) -> Experiment:
+    try:
+        return Experiment.model_validate(nested)
+    except ValidationError as error:
+        raise InputError(_explain(error)) from None
 
 
 def _nest(nested: dict[str, Any], name: str, value: Any) -> dict[str, Any]:

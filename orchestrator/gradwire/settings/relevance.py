@@ -14,9 +14,19 @@ CONDITIONS: list[tuple[str, Callable[[Experiment], bool], str]] = [
         "outside centralized",
     ),
     ("faults", lambda e: bool(e.scripted_faults), "where its victims take part"),
+    (
+        "compression.weights",
+        lambda e: e.parts.agreement is not Agreement.NONE,
+        "where models travel",
+    ),
+    ("data.test", lambda e: e.data.test_path is None, "without data.test_path"),
     ("data.rows", lambda e: e.data.path is None, "for synthetic flows"),
     ("data.alpha", lambda e: e.data.partition == "dirichlet", "with data.partition=dirichlet"),
-    ("model.cut device.backend threads.backend", lambda e: e.parts.is_split, "with a back end"),
+    (
+        "model.cut device.backend threads.backend compression.activations compression.gradients",
+        lambda e: e.parts.is_split,
+        "with a back end",
+    ),
     (
         "aggregation.algorithm train.reset_optimizer",
         lambda e: e.parts.agreement is Agreement.SERVER,

@@ -6,8 +6,10 @@ from typing import Any, get_args
 
 import yaml
 
+from gradwire_core import catalog
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
+from gradwire_core.plugins import Plugin
 from gradwire_core.schema.base import Settings
 
 Flat = dict[str, Any]  # by dotted name
@@ -76,6 +78,8 @@ def flatten(settings: Mapping[str, Any], base: Path = Path(), prefix: str = "") 
             flat |= {f"{name}.nodes": value, f"{name}.backend": value}
         elif setting in PATHS and isinstance(value, str | Path) and value not in ("", "???"):
             flat[name] = (base / Path(value).expanduser()).absolute()
+        elif setting in catalog.PLUGGABLE and (plugin := Plugin.named_by(value)):
+            flat[name] = str(plugin._replace(file=(base / plugin.file.expanduser()).absolute()))
         elif setting in LISTS_OF_NAMES and isinstance(value, str):
             flat[name] = value.split(",") if value else []
         else:
