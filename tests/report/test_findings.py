@@ -78,7 +78,7 @@ def test_one_seed_claims_no_spread_and_pooling_wins_no_cost(comparison):
     runs = summaries(comparison).set_index("framework")
     assert f"Cheapest on the wire {runs.socket_bytes.drop('centralized').idxmin()} " in opening
     assert "Lightest on the nodes split splitfed decentralized-splitfed" in opening
-    assert "one seed, which has no spread" in opening
+    assert "one seed has no spread" in opening
     assert "±" not in words(comparison / "report.html")
 
 

@@ -26,7 +26,7 @@ class Lead(Enum):
 
     BEYOND = "beyond the seeds' spread"
     WITHIN = "within the seeds' spread"
-    UNKNOWN = "from one seed, which has no spread"
+    UNKNOWN = "not judged: one seed has no spread"
     NONE = "over nobody"
 
 

@@ -38,14 +38,12 @@ def _bytes_at_the_cut(run: Record) -> float | None:
     if run.settings.get("compression.gradients", "none") != "none":
         return None
     with run.rows(folders.EVENTS) as events:
-        repeated = {event["round"] for event in events if event["event"] == "repeated"}
+        repeated = {int(event["round"]) for event in events if event["event"] == "repeated"}
     with run.rows(folders.TRAFFIC) as links:
         for link in links:
-            node, returned = link["receiver"], int(link["payload_bytes"])
-            is_whole = link["round"] not in repeated and node not in run.lost.get(
-                int(link["round"]), ()
-            )
-            if link["sender"] == BACKEND and returned and is_whole:
+            number, node = int(link["round"]), link["receiver"]
+            is_whole = number not in repeated and node not in run.lost.get(number, ())
+            if link["sender"] == BACKEND and is_whole and (returned := int(link["payload_bytes"])):
                 rows: int = sum(run.summary["shards"][node]) * run.settings["train.local_epochs"]
                 return returned / rows
     return None

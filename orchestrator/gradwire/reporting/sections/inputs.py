@@ -81,4 +81,4 @@ def _describe(read: dict[str, Any]) -> Iterator[str]:
         columns.setdefault(reason, []).append(f"“{name}”")
     for reason, names in columns.items():
         yield f"Dropped {listed(names, most=40)}: {reason}."
-    yield from (f"{note[:1].upper()}{note[1:].rstrip('.')}." for note in read["notes"])
+    yield from read["notes"]

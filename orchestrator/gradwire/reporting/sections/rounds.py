@@ -29,6 +29,7 @@ _COLOURS = {  # Tol's muted scheme, so that none is taken for a framework
     "refused": "#117733",
 }
 _MOST_COLUMNS = 200
+_FEW_ROUNDS = 50  # they fit a narrow figure, with gaps between them
 MOST_EVENTS = 100
 
 
@@ -43,12 +44,12 @@ def who_was_out(run: Record) -> Figure | None:
     plot = Plot(
         _round_axis(run),
         Axis.of_names(names),
-        width=COLUMN if run.rounds_done <= 50 else PAGE,
+        width=COLUMN if run.rounds_done <= _FEW_ROUNDS else PAGE,
         inner_height=min(max(11 * len(names), 60), 300),
         rules=False,
     )
     boxes: defaultdict[tuple[str, float], list[Path]] = defaultdict(list)
-    gap = 0.06 if run.rounds_done <= 50 else 0
+    gap = 0.06 if run.rounds_done <= _FEW_ROUNDS else 0
     for (why, name, column), count in counts.items():
         first, end = column * span, min((column + 1) * span, run.rounds_done)
         x, y = (first + 0.5 + gap, end + 0.5 - gap), (lines[name] - 0.42, lines[name] + 0.42)
@@ -69,14 +70,13 @@ def _absences(run: Record) -> Iterator[tuple[int, str, str]]:
     with run.rows(folders.EVENTS) as found:
         by_round = defaultdict(list)
         for event in found:
-            by_round[int(event["round"])].append(
-                (event["participant"], event["event"], event["cause"])
-            )
+            by_round[int(event["round"])].append(event)
     struck: dict[str, str] = {}
     with run.rows(folders.ROUNDS) as rounds:
         for row in islice(rounds, run.rounds_done):  # it may have grown since
             number, reasons = int(row["round"]), dict(struck)
-            for name, kind, cause in by_round[number]:
+            for event in by_round[number]:
+                name, kind, cause = event["participant"], event["event"], event["cause"]
                 if kind == "scheduled":
                     reasons[name] = struck[name] = _STRUCK.get(cause, LOST)
                 elif kind == "returned":
@@ -112,7 +112,7 @@ def time_by_round(run: Record) -> Figure | None:
     means = [np.add.reduceat(run.rounds[part], starts) / (ends - starts) for part in TIME_COLOURS]
     tops = np.cumsum(means, axis=0)
     plot = Plot(_round_axis(run), Axis.linear("seconds", [0, tops.max()]))
-    gap = 0.08 if run.rounds_done <= 50 else 0
+    gap = 0.08 if run.rounds_done <= _FEW_ROUNDS else 0
     for colour, mean, top in zip(TIME_COLOURS.values(), means, tops, strict=True):
         bars = zip(starts + 0.5 + gap, ends + 0.5 - gap, top - mean, top, strict=True)
         plot.add(Shape([plot.corners(bar[:2], bar[2:]) for bar in bars], fill=colour))
@@ -131,6 +131,5 @@ def _rounds_per_column(run: Record) -> int:
 def _round_axis(run: Record) -> Axis:
     last = run.rounds_done
     ticks = Axis.linear("round", [0, last], whole=True).ticks
-    return Axis(
-        "round", 0.5, last + 0.5, {at: text for at, text in ticks.items() if 0 < at <= last}
-    )
+    played = {number: text for number, text in ticks.items() if 0 < number <= last}
+    return Axis("round", 0.5, last + 0.5, played)
