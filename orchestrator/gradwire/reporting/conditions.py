@@ -7,18 +7,21 @@ from functools import cache
 from typing import Any
 
 from gradwire.reporting.records import Record, flattened
+from gradwire.settings.migrations import migrated
+from gradwire.settings.sources import PATHS
 from gradwire_core.experiment import Experiment
 
 _DATA_HASH = "data.sha256"
-_APART = ("framework", "seed", "data.path")  # a file is known by its hash, because it may move
+_APART = ("framework", "seed", *PATHS)  # a file is known by its hash, because it may move
 _DECIDE_THE_TEST = {_DATA_HASH} | {
-    f"data.{name}" for name in ("rows", "label", "task", "benign", "sample", "test")
+    f"data.{name}"
+    for name in ("rows", "label", "task", "benign", "families", "sample", "test", "time_column")
 }
 
 
 def conditions(run: Record) -> dict[str, str]:
     """A setting that is newer than the run had its default then."""
-    settings = _defaults() | run.settings if run.settings else {}
+    settings = _defaults() | migrated(run.settings) if run.settings else {}
     found = {name: as_text(value) for name, value in settings.items() if name not in _APART}
     if data := run.summary.get("data"):
         found[_DATA_HASH] = "synthetic" if data["synthetic"] else data["sha256"][:8]

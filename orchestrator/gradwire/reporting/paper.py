@@ -34,16 +34,13 @@ def flops_per_row(run: Record) -> float | None:
 
 
 def _bytes_at_the_cut(run: Record) -> float | None:
-    """For one row. The back end returns that for each row of a node that sees a round through."""
-    if run.settings.get("compression.gradients", "none") != "none":
-        return None
-    with run.rows(folders.EVENTS) as events:
-        repeated = {int(event["round"]) for event in events if event["event"] == "repeated"}
+    """For one row. Where the summary does not say, the back end returned that for each row."""
+    if recorded := run.summary["model"].get("cut_bytes_per_row"):
+        return float(recorded)
     with run.rows(folders.TRAFFIC) as links:
         for link in links:
-            number, node = int(link["round"]), link["receiver"]
-            is_whole = number not in repeated and node not in run.lost.get(number, ())
-            if link["sender"] == BACKEND and is_whole and (returned := int(link["payload_bytes"])):
+            node = link["receiver"]
+            if link["sender"] == BACKEND and (returned := int(link["payload_bytes"])):
                 rows: int = sum(run.summary["shards"][node]) * run.settings["train.local_epochs"]
                 return returned / rows
     return None

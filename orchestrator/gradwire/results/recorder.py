@@ -14,10 +14,9 @@ from safetensors.torch import save
 from gradwire.control.lobby import Applicant
 from gradwire.evaluation import BySite, Snapshot
 from gradwire.job import Job, Sites
+from gradwire.reporting import report_or_warn
 from gradwire.results import durable, events, folders, summary, traffic
 from gradwire.results.checkpoints import Commit
-from gradwire.results.reading import Run
-from gradwire.results.report import write_report
 from gradwire.results.tables import Row, Table, total
 from gradwire_core.frameworks import BACKEND, SERVERS, node_name
 from gradwire_core.learning.metrics import Score, mean_figures
@@ -136,7 +135,7 @@ class Recorder:
             | {"participants": self._participants}
         )
         self._write_json(folders.SUMMARY, content)
-        write_report([Run(self._folder)], self._folder)
+        report_or_warn(self._folder, files=False)
         return content
 
     def _save_models(self, kept: Snapshot) -> None:

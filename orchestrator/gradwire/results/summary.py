@@ -16,7 +16,7 @@ from gradwire.results.tables import Row, total
 from gradwire_core.frameworks import node_name
 from gradwire_core.learning.learner import executable
 from gradwire_core.learning.metrics import Score, mean_figures
-from gradwire_core.tensors import bytes_of
+from gradwire_core.tensors import bytes_of, size_in_bytes
 
 SCORES = (
     *("loss", "accuracy", "macro_precision", "macro_recall", "macro_f1"),
@@ -97,6 +97,9 @@ def of_models(job: Job, kept: Snapshot | None) -> dict[str, Any]:
             "name": PurePath(job.experiment.model.name).name,
             "parameters": sum(tensor.numel() for tensor in network.whole.parameters()),
             "node_parameters": sum(tensor.numel() for tensor in network.front.parameters()),
+            "cut_bytes_per_row": size_in_bytes({"row": network.smashed_row()})
+            if experiment.parts.is_split
+            else None,
             "node_flops_per_row": node_flops,
             "backend_flops_per_row": backend_flops,
             "round": kept and kept.round,

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import yaml
 
+from gradwire.settings.migrations import migrated
 from gradwire_core import catalog
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
@@ -51,7 +52,7 @@ def read_experiment(name: Path) -> Flat:
         raise InputError(f"{name} is empty: write settings in it, or leave it out for the defaults")
     if not isinstance(settings, dict):
         raise InputError(f"{name} holds no settings. If it is data, pass it as data.path={name}")
-    return flatten(settings, path.parent)
+    return migrated(flatten(settings, path.parent))
 
 
 def read_override(text: str) -> Flat:
