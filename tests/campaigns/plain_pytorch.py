@@ -17,10 +17,10 @@ from sklearn.metrics import accuracy_score, f1_score
 from torch.nn.functional import cross_entropy
 
 import gradwire
-from gradwire.conductor import _torch_threads
 from gradwire.job import Job
 from gradwire.settings.layers import Layers
 from gradwire_core.data.prepare import prepare
+from gradwire_core.learning.learner import torch_threads
 from gradwire_core.learning.schedule import plan_rounds
 from gradwire_core.seeds import random_stream
 
@@ -37,7 +37,7 @@ class Repetition:
         self.back_adams = [self.adam(self.back)] if len(self.back) else []
         self.ages = [0] * len(self.shards)
 
-    @_torch_threads(1)
+    @torch_threads(1)
     def scores(self):
         for plan in plan_rounds(self.experiment):
             getattr(self, self.experiment.framework)(plan)

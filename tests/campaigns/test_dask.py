@@ -1,9 +1,11 @@
 """A real scheduler and two workers, each on a host of its own, with no disk in common."""
 
 import os
+import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -33,10 +35,12 @@ class Cluster:
             for n, host in enumerate(hosts)
         ]
 
-    def is_training(self, worker):
-        """Some way into a run, but far from its end."""
+    def rounds_done(self, worker):
+        """Of the run that it is conducting."""
         runs = (self._folder / str(worker)).glob("*/*/*/run")
-        return any(0 < rounds_recorded(run) < 8 for run in runs)
+        with suppress(FileNotFoundError):  # it has just ended
+            return max(map(rounds_recorded, runs), default=0)
+        return 0
 
     def _start(self, command):
         process = self._stack.enter_context(psutil.Popen(command, stderr=subprocess.DEVNULL))
@@ -62,7 +66,7 @@ def test_a_lost_workers_run_is_done_again_and_nothing_outlives_a_campaign(
     doomed, survivor = cluster.workers
     arguments = ["campaign", grid_file, "--dask", SCHEDULER, "--out"]
     with started(*arguments, out / "whole", host=cluster.desk) as campaign:
-        wait_until(lambda: cluster.is_training(0))
+        wait_until(lambda: 0 < cluster.rounds_done(0) < 8)
         orphans = doomed.children(recursive=True)
         doomed.kill()
         assert campaign.wait(250) == 0, campaign.stderr.read()
@@ -70,7 +74,10 @@ def test_a_lost_workers_run_is_done_again_and_nothing_outlives_a_campaign(
     assert len(orphans) >= 3
     assert all(map(is_gone, orphans))
 
-    with started(*arguments, out / "endless", "rounds=100000", host=cluster.desk) as campaign:
-        wait_until(lambda: len(survivor.children(recursive=True)) >= 3)
+    plugin = shutil.copy(Path(__file__).parents[2] / "examples" / "median.py", out)
+    endless = ["rounds=100000", "framework=federated", "data.partition=iid", "seeds=1"]
+    endless.append(f"aggregation.algorithm={plugin}:median")  # which the worker cannot see
+    with started(*arguments, out / "endless", *endless, host=cluster.desk) as campaign:
+        wait_until(lambda: cluster.rounds_done(1))
         campaign.kill()
     wait_until(lambda: not survivor.children())

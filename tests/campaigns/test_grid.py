@@ -77,6 +77,8 @@ def test_points_share_a_run_only_if_nothing_that_counts_differs():
     uneven = {"data.alpha": [0.1, 1], "data.partition": ["iid", "dirichlet"]}
     assert set(folders({"framework": "centralized"}, uneven)) == {"centralized_seed-0"}
     assert len(set(folders({"framework": "gossip"}, uneven))) == 3
+    own_rule = {"aggregation.algorithm": "rule.py:mean"}
+    assert len(set(folders(own_rule, {"aggregation.mu": [0, 1]}))) == 2
     struck = {"faults": [{"who": "node-0", "round": 1}]}
     [spared] = points({"settings": struck, "grid": {"faults": [[]]}})
     assert not spared.experiment.faults

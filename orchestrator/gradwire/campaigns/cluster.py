@@ -1,4 +1,4 @@
-"""`--dask`. A task carries its encoded rows to a worker, and its run's folder back.
+"""`--dask`. A task carries its encoded rows and plug-ins to a worker, and its run's folder back.
 
 So no disk is shared, and the scheduler can give a lost worker's task to another.
 """
@@ -21,6 +21,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from gradwire.campaigns.runners import MAX_JOBS
 from gradwire.campaigns.workers import Worker, stop
 from gradwire.launch.launcher import Placement
+from gradwire.results.plugins import names_of_copies
 from gradwire_core.data.dataset import Dataset
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.experiment import Experiment
@@ -31,7 +32,7 @@ try:
 except ImportError:
     raise InputError("--dask needs Dask: pip install 'gradwire[dask]'") from None
 
-ROWS, RUN = "rows", "run"
+ROWS, RUN, PLUGINS = "rows", "run", "plugins"
 SPARE_SECONDS = 5
 
 _spare: dict[Timer, Worker] = {}
@@ -62,9 +63,12 @@ class Cluster:
         raise RunError(f"lost the Dask scheduler at {self._address}")
 
     def conduct(self, experiment: Experiment, dataset: Dataset, folder: Path) -> None:
-        parcel = _pack({ROWS: dataset.folder, RUN: folder})
+        plugins = {file: Path(PLUGINS, name) for file, name in names_of_copies(experiment).items()}
+        parcel = _pack(_files(dataset.folder, ROWS) | _files(folder, RUN) | plugins)
         settings, key = experiment.model_dump_json(), f"gradwire-{uuid4().hex}"
-        future = self._client.submit(_conduct, version("gradwire"), settings, parcel, key=key)
+        future = self._client.submit(
+            _conduct, version("gradwire"), settings, plugins, parcel, key=key
+        )
         try:
             parcel, error = future.result()
         except distributed.KilledWorker:
@@ -79,23 +83,26 @@ class Cluster:
         self._client.close()
 
 
-def _conduct(our_version: str, settings: str, parcel: bytes) -> tuple[bytes, str | None]:
+def _conduct(
+    our_version: str, settings: str, plugins: dict[Path, Path], parcel: bytes
+) -> tuple[bytes, str | None]:
     """On a Dask worker. Returns the run's folder, and a failure that its summary does not hold."""
     host = distributed.get_worker()
     task = host.state.tasks[host.get_current_task()]
     if version("gradwire") != our_version:
         raise RunError(f"{host.address} has gradwire {version('gradwire')}, not {our_version}")
-    experiment = Experiment.model_validate_json(settings)
     with TemporaryDirectory(dir=host.local_directory) as name:
         scratch = Path(name)
         ZipFile(io.BytesIO(parcel)).extractall(scratch)
+        copies = {file: scratch / name for file, name in plugins.items()}
+        experiment = Experiment.model_validate_json(settings).with_plugins_at(copies)
         with _warm_worker() as worker, ThreadPoolExecutor(1) as thread:
             run = thread.submit(worker.conduct, experiment, scratch / ROWS, scratch / RUN)
             while wait([run], timeout=0.5).not_done:
                 if task.state == "cancelled":  # Dask cannot stop a task that is running
                     stop([worker])
         failure = run.exception()
-        return _pack({RUN: scratch / RUN}), str(failure) if failure else None
+        return _pack(_files(scratch / RUN, RUN)), str(failure) if failure else None
 
 
 @contextmanager
@@ -119,12 +126,16 @@ def _warm_worker() -> Iterator[Worker]:
             expiry.start()
 
 
-def _pack(folders: dict[str, Path]) -> bytes:
+def _files(folder: Path, name: str) -> dict[Path, Path]:
+    """What it holds, and the names for that in a parcel."""
+    return {path: name / path.relative_to(folder) for path in folder.rglob("*")}
+
+
+def _pack(files: dict[Path, Path]) -> bytes:
     parcel = io.BytesIO()
     with ZipFile(parcel, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-        for name, folder in folders.items():
-            for path in folder.rglob("*"):
-                archive.write(path, name / path.relative_to(folder))
+        for path, name in files.items():
+            archive.write(path, name)
     return parcel.getvalue()
 
 

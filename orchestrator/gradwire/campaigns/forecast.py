@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from gradwire.conductor import _torch_threads
 from gradwire.job import Dealt, Job
 from gradwire_core.frameworks import Agreement, Training, node_name
-from gradwire_core.learning.learner import Learner
+from gradwire_core.learning.learner import Learner, torch_threads
 from gradwire_core.learning.local import LocalTraining, steps_per_round
 from gradwire_core.learning.loss import mean_loss
 from gradwire_core.schema.network import NetworkSettings
@@ -112,7 +111,7 @@ def _time_a_row(job: Job) -> float:
     learner = Learner(deepcopy(job.network.whole), job.experiment, "cpu")
     training = LocalTraining(learner, dataset.part(batch), job.experiment, node=0)
     times = []
-    with _torch_threads(1), torch.random.fork_rng(devices=[]):
+    with torch_threads(1), torch.random.fork_rng(devices=[]):
         for _ in range(TIMED_STEPS):
             started = time.thread_time()
             training.train([batch], mean_loss)

@@ -90,12 +90,14 @@ def _point(layers: Layers, levels: dict[str, Level]) -> Point:
 
 def _experiment(layers: Layers, levels: Mapping[str, Level]) -> Experiment:
     varied = {name: value for level in levels.values() for name, value in level.settings.items()}
-    experiment = Layers(layers.file, layers.overrides | varied).experiment()
+    experiment = Layers(layers.file, layers.overrides | varied).with_nodes_from_data().experiment()
     check_settings(experiment.data)
     return experiment
 
 
 def _is_idle(level: Level, experiment: Experiment) -> bool:
+    if experiment.plugins():  # which may read any setting
+        return False
     notes = notes_on_idle_settings(Layers({}, level.settings), [experiment])
     return 0 < len(notes) == len(level.settings)
 

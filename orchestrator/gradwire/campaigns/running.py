@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from gradwire.campaigns.grid import Point
 from gradwire.campaigns.runners import MAX_JOBS, Here, Runner, explain
+from gradwire.campaigns.validation import digests_of
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import RunError
 
@@ -33,8 +34,8 @@ def carry_out(record: "Record", runner: Runner, ended: Callable[[Point], None]) 
 def _task(record: "Record", runner: Runner, run: Point) -> Callable[[], Outcome]:
     """The rows are prepared by the caller's thread, so that runs which share them wait for one."""
     dataset = prepare(run.experiment.data, run.experiment.seed)
-    if dataset.description.sha256 != record.found.digests[run.folder]:
-        raise RunError(f"{dataset.description.source} changed while the campaign was running")
+    if digests_of(run.experiment, dataset) != record.found.digests[run.folder]:
+        raise RunError(f"the data or a plug-in of {run.folder} changed during the campaign")
 
     def task() -> Outcome:
         try:

@@ -10,8 +10,11 @@ from gradwire.campaigns.grid import Point, blaming
 from gradwire.display import _describe_data
 from gradwire.results.tables import Row
 from gradwire.resuming import Earlier
+from gradwire_core.data.dataset import Dataset
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
+from gradwire_core.experiment import Experiment
+from gradwire_core.plugins import sha256_of
 
 if TYPE_CHECKING:
     from gradwire.job import Job
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 class Findings:
     """What is kept of the runs' jobs, which together may not fit in memory. By folder."""
 
-    digests: dict[str, str] = field(default_factory=dict)
+    digests: dict[str, list[str]] = field(default_factory=dict)
     payloads: dict[str, int] = field(default_factory=dict)
     finished: dict[str, Row] = field(default_factory=dict)
     about_data: dict[str, None] = field(default_factory=dict)  # lines, in order and each once
@@ -45,10 +48,15 @@ def validate(
             examine(run, job)
         if folder and (summary := _summary_if_finished(job, folder / run.folder)):
             found.finished[run.folder] = figures_of(summary)
-        found.digests[run.folder] = job.description.sha256
+        found.digests[run.folder] = digests_of(run.experiment, dataset)
         found.payloads[run.folder] = job.expected_payload
         found.about_data |= dict.fromkeys(_describe_data(job))
     return found
+
+
+def digests_of(experiment: Experiment, dataset: Dataset) -> list[str]:
+    """Of the files that a run reads."""
+    return [dataset.description.sha256, *map(sha256_of, experiment.plugin_files())]
 
 
 def _summary_if_finished(job: "Job", folder: Path) -> dict[str, Any] | None:
