@@ -79,5 +79,8 @@ def test_a_lost_workers_run_is_done_again_and_nothing_outlives_a_campaign(
     endless.append(f"aggregation.algorithm={plugin}:median")  # which the worker cannot see
     with started(*arguments, out / "endless", *endless, host=cluster.desk) as campaign:
         wait_until(lambda: cluster.rounds_done(1))
+        [first] = survivor.children()
+        first.terminate()
+        wait_until(lambda: set(survivor.children()) - {first})
         campaign.kill()
     wait_until(lambda: not survivor.children())

@@ -56,6 +56,14 @@ def test_overrides_narrow_or_widen_a_grid_and_its_runs_keep_their_folders():
     assert runs(GRID, *narrowed).items() < runs(GRID).items() < widened.items()
 
 
+def test_an_axis_of_bundles_may_have_a_sections_name():
+    links = {"network": {"wired": None, "slow": {"network.profile": "iot"}}}
+    found = points({"grid": links, "exclude": [{"network": "wired"}]})
+    assert [(p.values, p.experiment.network.profile) for p in found] == [
+        ({"network": "slow"}, "iot")
+    ]
+
+
 def test_which_setting_wins(tmp_path):
     (tmp_path / "base.yaml").write_text("per_framework: {federated: {nodes: 2, rounds: 2}}")
     path = tmp_path / "campaign.yaml"
@@ -106,6 +114,7 @@ def test_any_labels_give_distinct_and_portable_folders(labels):
         ("grid: [nodes]", [], "grid: should be"),
         ("grid: {nodez: [2]}", [], "nearest is nodes"),
         ("grid: {dta: {partition: [iid]}}", [], "no such section"),
+        ("grid: {nodes: {few: {nodes: 2}}}", [], "rename the axis"),
         ("grid: {nodes: []}", [], "no values"),
         ("grid: {train.lr: [0.001, 1e-3]}", [], "lists 1e-3 twice"),
         ("grid: {nodes: [2, 0]}", [], "in the run with seed=0 nodes=0"),

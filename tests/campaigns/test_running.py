@@ -97,7 +97,7 @@ def test_a_worker_that_dies_costs_only_its_run(grid_file, tmp_path):
         for worker in process.children():
             worker.kill()
         assert process.wait() == 1
-        assert "centralized_seed-0: the process that conducted it ended" in process.stderr.read()
+        assert "centralized_seed-0: its worker process ended" in process.stderr.read()
     assert list(gradwire.Campaign(tmp_path).results.status) == [*["failed"] * 2, *["completed"] * 2]
 
 

@@ -28,7 +28,9 @@ def read_axes(grid: Mapping[Any, Any], base: Path) -> dict[str, Axis]:
 def read_axis(name: str, values: Any, base: Path = Path()) -> Axis:
     if isinstance(values, Collection) and len(values) > MAX_POINTS:
         raise InputError(f"grid.{name} has {len(values):,} values, and the limit is {MAX_POINTS:,}")
-    if isinstance(values, Mapping) and name not in SETTINGS:
+    if isinstance(values, Mapping):
+        if name in SETTINGS:
+            raise InputError(f"grid.{name} is a setting: list its values, or rename the axis")
         levels = [_bundle(name, label, settings, base) for label, settings in values.items()]
     else:
         levels = [Level(text_of(value), flatten({name: value}, base)) for value in listed(values)]
@@ -50,8 +52,7 @@ def dotted(mapping: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, 
     """`data: {partition: ...}` means `data.partition: ...`, as it does in an experiment."""
     for key, value in mapping.items():
         name = f"{prefix}{key}".strip()
-        is_section = name in SECTIONS or name.startswith("per_framework.")
-        if isinstance(value, Mapping) and is_section:
+        if isinstance(value, Mapping) and _is_section(name, value):
             yield from dotted(value, f"{name}.")
         else:
             yield name, value
@@ -74,6 +75,17 @@ def spelling(value: Any) -> str:
     with suppress(ValueError):
         return str(float(text)).removesuffix(".0")
     return text
+
+
+def _is_section(name: str, entries: Mapping[Any, Any]) -> bool:
+    """Rather than bundles on an axis that is called `model` or `network`."""
+    return name.startswith("per_framework") or (
+        name in SECTIONS
+        and any(
+            f"{name}.{key}" in SETTINGS or not isinstance(value, Mapping | None)
+            for key, value in entries.items()
+        )
+    )
 
 
 def _bundle(name: str, label: Any, settings: Any, base: Path) -> Level:

@@ -10,7 +10,7 @@ import shutil
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,7 @@ from uuid import uuid4
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from gradwire.campaigns.runners import MAX_JOBS
-from gradwire.campaigns.workers import Worker, stop
+from gradwire.campaigns.workers import Worker, WorkerDiedError, stop
 from gradwire.launch.launcher import Placement
 from gradwire.results.plugins import names_of_copies
 from gradwire_core.data.dataset import Dataset
@@ -33,6 +33,7 @@ except ImportError:
     raise InputError("--dask needs Dask: pip install 'gradwire[dask]'") from None
 
 ROWS, RUN, PLUGINS = "rows", "run", "plugins"
+RETRIES = 2
 SPARE_SECONDS = 5
 
 _spare: dict[Timer, Worker] = {}
@@ -63,6 +64,13 @@ class Cluster:
         raise RunError(f"lost the Dask scheduler at {self._address}")
 
     def conduct(self, experiment: Experiment, dataset: Dataset, folder: Path) -> None:
+        # Slurm ends a job by signalling all its processes, and ours may go before Dask's does.
+        for _ in range(RETRIES):
+            with suppress(WorkerDiedError):
+                return self._attempt(experiment, dataset, folder)
+        return self._attempt(experiment, dataset, folder)
+
+    def _attempt(self, experiment: Experiment, dataset: Dataset, folder: Path) -> None:
         plugins = {file: Path(PLUGINS, name) for file, name in names_of_copies(experiment).items()}
         parcel = _pack(_files(dataset.folder, ROWS) | _files(folder, RUN) | plugins)
         settings, key = experiment.model_dump_json(), f"gradwire-{uuid4().hex}"
@@ -70,14 +78,14 @@ class Cluster:
             _conduct, version("gradwire"), settings, plugins, parcel, key=key
         )
         try:
-            parcel, error = future.result()
+            parcel, failure = future.result()
         except distributed.KilledWorker:
             raise RunError("every Dask worker that took it died") from None
         except CancelledError:
             raise RunError(f"the Dask scheduler at {self._address} dropped it") from None
         _replace(folder, parcel)
-        if error:
-            raise RunError(error)
+        if failure:
+            raise failure
 
     def close(self) -> None:
         self._client.close()
@@ -85,7 +93,7 @@ class Cluster:
 
 def _conduct(
     our_version: str, settings: str, plugins: dict[Path, Path], parcel: bytes
-) -> tuple[bytes, str | None]:
+) -> tuple[bytes, BaseException | None]:
     """On a Dask worker. Returns the run's folder, and a failure that its summary does not hold."""
     host = distributed.get_worker()
     task = host.state.tasks[host.get_current_task()]
@@ -101,8 +109,7 @@ def _conduct(
             while wait([run], timeout=0.5).not_done:
                 if task.state == "cancelled":  # Dask cannot stop a task that is running
                     stop([worker])
-        failure = run.exception()
-        return _pack(_files(scratch / RUN, RUN)), str(failure) if failure else None
+        return _pack(_files(scratch / RUN, RUN)), run.exception()
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS
 from gradwire_core.schema.base import OneOf, Settings
 
-PACKAGED = {path.stem: path for path in sorted(Path(__file__).with_name("packaged").glob("*.yaml"))}
+PACKAGED = dict(sorted((p.stem, p) for p in Path(__file__).with_name("packaged").glob("*.yaml")))
 
 Framework = Annotated[str, OneOf(FRAMEWORKS)]
 

@@ -22,6 +22,7 @@ SECONDS_PER_SPLIT_STEP = 0.8e-3
 SECONDS_PER_PARTICIPANT = 0.1
 SECONDS_PER_PARTICIPANT_ROUND = 3e-3
 SCORING_SHARE = 0.4  # of the time that it takes to train on a row
+SECONDS_TO_START = 4  # importing torch, and the report
 TIMED_STEPS = 4
 
 
@@ -46,11 +47,14 @@ class Forecasts:
             self._row_seconds[step] = _time_a_row(job)
         self._work[name] = _work(job, self._row_seconds[step])
 
-    def seconds(self, names: Sequence[str], jobs: int = 1) -> float:
-        """For these runs, when `jobs` at a time share this machine."""
-        alone = [self._work[name].seconds for name in names]
+    def alone(self, name: str) -> float:
+        return self._work[name].seconds
+
+    def together(self, names: Sequence[str], jobs: int) -> float:
+        """Seconds for a campaign of these runs, when `jobs` at a time share this machine."""
+        alone = [*map(self.alone, names)]
         cpu_seconds = sum(self._work[name].cpu_seconds for name in names)
-        return Work(cpu_seconds, max([sum(alone) / jobs, *alone])).seconds
+        return SECONDS_TO_START + Work(cpu_seconds, max([sum(alone) / jobs, *alone])).seconds
 
 
 def _work(job: Job, row_seconds: float) -> Work:

@@ -10,7 +10,7 @@ from gradwire.campaigns.design import Design
 from gradwire.campaigns.grid import Point, selects
 from gradwire.campaigns.table import Results, figures_of
 from gradwire.campaigns.validation import Findings
-from gradwire.results import folders
+from gradwire.results import durable, folders
 from gradwire.results.reading import MANIFEST, Run
 from gradwire.results.tables import Row
 
@@ -26,9 +26,8 @@ class Record:
         self.pending = [run for run in self.runs if run.folder not in found.finished]
 
     def begin(self, design: Design) -> None:
-        draft = self.folder / f".{MANIFEST}"
-        draft.write_text(json.dumps(_manifest(design, self.points), indent=2) + "\n")
-        draft.replace(self.folder / MANIFEST)
+        manifest = json.dumps(_manifest(design, self.points), indent=2) + "\n"
+        durable.replace(self.folder / MANIFEST, manifest.encode())
         self._write_table()
 
     def add(self, run: Point, error: str | None) -> None:

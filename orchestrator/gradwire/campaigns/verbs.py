@@ -96,11 +96,11 @@ def dry_run(
             "folder": run.folder,
             "state": "finished" if run.folder in record.figures else "to do",
             "payload_bytes": found.payloads[run.folder],
-            "seconds": forecasts.seconds([run.folder]),
+            "seconds": forecasts.alone(run.folder),
         }
         for run in record.runs
     ]
-    seconds = forecasts.seconds([run.folder for run in record.pending], resources.jobs or 1)
+    seconds = forecasts.together([run.folder for run in record.pending], resources.jobs or 1)
     display.say(*found.about_data, *_idle(design, record), "", *narration.listing(plan), "")
     display.say(f"{narration.outlook(record)}; roughly {duration(seconds)} here")
     display.say(f"It would write to {_near(record.folder)}")

@@ -27,6 +27,10 @@ WORK = "from gradwire.campaigns.workers import main; main()"
 SECONDS_TO_STOP = 30
 
 
+class WorkerDiedError(RunError):
+    """Through no known fault of its run."""
+
+
 class Worker:
     def __init__(self, placement: Placement) -> None:
         self._placement = placement
@@ -56,7 +60,7 @@ class Worker:
             failure = pickle.load(answers)
         except (OSError, EOFError, ValueError):  # the last, once `stop` has closed the pipes
             status = self.process.wait()
-            raise RunError(f"the process that conducted it ended with status {status}") from None
+            raise WorkerDiedError(f"its worker process ended with status {status}") from None
         if failure:
             stop([self])  # or one whose launcher is broken would fail every later run
             raise failure

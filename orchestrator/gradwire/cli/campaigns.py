@@ -55,11 +55,11 @@ def compare(
         )  # fmt: skip
 
 
-@commands.command()
+@commands.command(epilog=f"The packaged campaigns are {', '.join(PACKAGED)}.")
 def campaign(
     source: Annotated[
         str,
-        typer.Argument(metavar="CAMPAIGN", help=f"A YAML file, or one of {', '.join(PACKAGED)}."),
+        typer.Argument(metavar="CAMPAIGN", help="A YAML file, or a packaged campaign."),
     ],
     arguments: Annotated[
         list[str] | None,
