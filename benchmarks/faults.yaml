@@ -4,6 +4,7 @@ settings:
   data.path: ???
   rounds: 10
   evaluation.every: 0
+  train.class_weights: none
   liveness.timeout: 3  # each hang takes this long to notice
   per_framework.gossip.rounds: 30  # after 10 it still answers the commonest class
 grid:

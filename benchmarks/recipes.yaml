@@ -5,6 +5,7 @@ settings:
   framework: centralized
   rounds: 20
   evaluation.every: 0
+  train.class_weights: none
 grid:
   recipe:
     minmax: {data.scaler: minmax}

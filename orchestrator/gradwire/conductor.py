@@ -8,7 +8,6 @@ from pathlib import Path
 
 from grpc import StatusCode
 
-from gradwire.company import Company
 from gradwire.control.coordinator import COMPLETED, SUSPENDED, Coordinator
 from gradwire.control.lobby import Applicant, Seat
 from gradwire.display import Display
@@ -16,14 +15,15 @@ from gradwire.evaluation import Evaluator
 from gradwire.job import Job, Sites
 from gradwire.launch.launcher import Launcher
 from gradwire.monitor import Monitor
+from gradwire.playing.company import Company
+from gradwire.playing.rounds import Rounds
+from gradwire.playing.saving import Saver
 from gradwire.results import folders, plugins
 from gradwire.results.checkpoints import Checkpoints, Commit
 from gradwire.results.events import Events
 from gradwire.results.recorder import Recorder, RoundOutcome, write_settings
 from gradwire.results.tables import Row
 from gradwire.resuming import Earlier
-from gradwire.rounds import Rounds
-from gradwire.saving import Saver
 from gradwire_core import linux
 from gradwire_core.errors import RunError
 from gradwire_core.experiment import Experiment
@@ -115,7 +115,7 @@ class _Run:
             job, coordinator, stage.launcher, checkpoints, events, stage.monitor.find
         )
         self._evaluator = evaluator = Evaluator(job, company.ask)
-        self._rounds = Rounds(job, company, coordinator, evaluator, events, stage.monitor.relayed)
+        self._rounds = Rounds(job, company, evaluator, events, stage.monitor.relayed)
         self._saver = Saver(job, company, checkpoints, self._rounds.planner, evaluator)
 
     def play(self) -> str | None:

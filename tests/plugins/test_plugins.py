@@ -189,7 +189,7 @@ def test_class_weights_are_scikit_learns_and_the_loss_is_torchs():
 
 def test_class_weights_reach_whoever_computes_the_loss(train):
     alone = {"nodes": 1, "rounds": 1, "train": {"optimizer": "sgd", "lr": 0.05}}
-    [plain] = final_models(train(alone, framework="centralized"))
+    [plain] = final_models(train(alone, "train.class_weights=none", framework="centralized"))
     [whole], [split], [peer] = (
         final_models(train(alone, "train.class_weights=balanced", framework=framework))
         for framework in ("centralized", "split", "gossip")

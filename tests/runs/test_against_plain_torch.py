@@ -39,10 +39,17 @@ class Bench:
         size = self.job.experiment.train.batch_size
         return list(zip(pairs[0].split(size), pairs[1].split(size), strict=True))
 
+    def loss(self, logits, labels):
+        """A row weighs inversely to the root of its class's size, and 1 on average."""
+        data = self.job.rows.dataset
+        sizes = torch.tensor(data.labels[data.train]).bincount()
+        weights = sizes.sum() / sizes.sqrt().sum() / sizes.sqrt()
+        return cross_entropy(logits, labels, weights, reduction="sum") / len(labels)
+
     def step(self, weights, batch, correction=lambda name, weight: 0):
         leaves = {name: weight.detach().requires_grad_() for name, weight in weights.items()}
         logits = torch.func.functional_call(self.job.network.whole, leaves, batch[0])
-        cross_entropy(logits, batch[1]).backward()
+        self.loss(logits, batch[1]).backward()
         return {n: w - LR * (leaves[n].grad + correction(n, w)) for n, w in weights.items()}
 
     def split_round(self, fronts, back, plan, in_turn=False):

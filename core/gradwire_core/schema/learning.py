@@ -15,7 +15,7 @@ class TrainSettings(Settings):
     optimizer: Literal["adam", "sgd"] = Field("adam", description="`sgd` has no momentum.")
     l2: float = Field(0, ge=0, description="λ of a penalty λ·Σw² on the weights, biases aside.")
     class_weights: Literal["none", "sqrt", "balanced"] = Field(
-        "none",
+        "sqrt",
         description="Weigh a row inversely to its class's size, or to the square root of that.",
     )
     reset_optimizer: bool | None = Field(

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import safetensors.torch
 
-from gradwire.company import Company
 from gradwire.control import orders
 from gradwire.evaluation import Evaluator, Snapshot
 from gradwire.job import Job
+from gradwire.playing.company import Company
 from gradwire.results.checkpoints import Checkpoints
 from gradwire_core import stateful
 from gradwire_core.learning.metrics import Score

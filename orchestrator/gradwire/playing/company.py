@@ -78,6 +78,12 @@ class Company:
         if due:
             self._restarted |= dict.fromkeys(self._launcher.revive(due), now)
 
+    def wait_for_news(self, seconds: float) -> None:
+        self._coordinator.news(seconds)
+
+    def cause_of_loss(self, name: str) -> str:
+        return self.losses[name][1] if name in self.losses else SILENT
+
     def converse(self, questions: Mapping[str, Question]) -> Conversation:
         return self._coordinator.converse(self._to_present(questions))
 

@@ -1,0 +1,1 @@
+"""A run's rounds, among participants that come and go."""
