@@ -12,7 +12,7 @@ data:
   oversample: true
   partition: iid
 model: {name: beamforming-mlp, cut: dense2}
-train: {batch_size: 16, lr: 0.001, local_epochs: 1, l2: 0.005, patience: 20}
+train: {batch_size: 16, lr: 0.001, local_epochs: 1, l2: 0.005, patience: 20, class_weights: none}
 aggregation: {every: 1}
 topology: {kind: ring}
 dropout: {rate: 0}

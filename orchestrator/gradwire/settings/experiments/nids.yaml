@@ -11,7 +11,7 @@ data:
   partition: iid
   alpha: 0.3
 model: {name: nids-cnn, cut: conv1}
-train: {batch_size: 256, lr: 0.001, local_epochs: 1}
+train: {batch_size: 256, lr: 0.001, local_epochs: 1, class_weights: none}
 topology: {kind: complete}
 gossip: {exchanges: 3}
 dropout: {rate: 0.25}
