@@ -13,8 +13,8 @@ test: .venv/dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
-soak: .venv/dev  ## a quarter of an hour of faults and silence
-	$(BIN)/pytest -m soak --numprocesses 2
+soak: .venv/dev  ## the long tests: about half an hour
+	$(BIN)/pytest -m soak --numprocesses 3
 
 bench: .venv/bench  ## about half an hour; PARTS="versus_flower scaling" runs only those
 	$(BIN)/python benchmarks/run_all.py $(PARTS)

@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 from contextlib import ExitStack, suppress
 from itertools import count
@@ -11,6 +12,9 @@ import gradwire
 from gradwire.launch.launcher import Placement, open_launcher
 from gradwire.launch.local import LocalLauncher
 from support import SMALL, read_until, started, words
+
+# A shell starts a background job deaf to Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 import psutil
+import pytest
 from safetensors.torch import load_file
 
 import gradwire
@@ -112,3 +113,8 @@ def events(folder):
 
 def times(folder, name, event):
     return sum(noted[1:] == (name, event) for noted in events(folder))
+
+
+def soak(*values):
+    """A case that only `make soak` has time for."""
+    return pytest.param(*values, marks=pytest.mark.soak)

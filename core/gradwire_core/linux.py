@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 AVAILABLE = sys.platform == "linux" and os.environ.get("GRADWIRE_PORTABLE") != "1"
 
-_TCP_INFO = struct.Struct("=B119xQQ72xQ")  # state, bytes_acked, bytes_received, bytes_retrans
+_TCP_INFO = struct.Struct("=B119xQQ64xQQ")  # the state, and bytes as TcpInfo has them
 _TCP_ESTABLISHED = 1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _PR_SET_PDEATHSIG = 1
@@ -23,6 +23,7 @@ class TcpInfo(NamedTuple):
     established: bool
     acked: int
     received: int
+    sent: int  # retransmissions included
     retransmitted: int
 
 

@@ -30,7 +30,6 @@ from gradwire_core.experiment import Experiment
 from gradwire_core.learning.learner import torch_threads
 
 Participants = Mapping[str, Applicant]
-_torch_threads = torch_threads
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,7 @@ class _Run:
         experiment, status, error, test = self._job.experiment, "failed", None, []
         try:
             with (
-                _torch_threads(experiment.threads.evaluation),
+                torch_threads(experiment.threads.evaluation),
                 self._stage.display.rounds(experiment, self._origin.round),
             ):
                 self._events.round = self._origin.round + 1

@@ -31,10 +31,10 @@ class Display:
 
     def announce(self, jobs: Sequence["Job"], notes: Sequence[str], folder: Path) -> None:
         self.describe(jobs)
-        self.say(*notes, f"Writing to {_near(folder)}", "")
+        self.say(*notes, f"Writing to {shown_path(folder)}", "")
 
     def describe(self, jobs: Sequence["Job"]) -> None:
-        self.say(*dict.fromkeys(line for job in jobs for line in _describe_data(job)))
+        self.say(*dict.fromkeys(line for job in jobs for line in describe_data(job)))
         self.say(*map(_describe_run, jobs))
 
     def lobby(self, event: str, awaited: list[str]) -> None:
@@ -90,7 +90,7 @@ class Display:
         for run in runs:
             table.add_row(*(cell(run.summary) for cell in headline.COLUMNS.values()))
         self.say("", *headline.remarks([run.summary for run in runs]))
-        self.say(f"The report is {_near(folder / folders.REPORT)}", "")
+        self.say(f"The report is {shown_path(folder / folders.REPORT)}", "")
         self._console.print(table)
 
     def say(self, *lines: str) -> None:
@@ -98,7 +98,7 @@ class Display:
             self._console.print(printable(line), soft_wrap=True)
 
 
-def _describe_data(job: "Job") -> Iterator[str]:
+def describe_data(job: "Job") -> Iterator[str]:
     read = job.description
     known_as = f" as {read.recognised_as}" if read.recognised_as else ""
     yield (
@@ -125,5 +125,5 @@ def _describe_run(job: "Job") -> str:
     return f"{experiment.framework}: {at_most}{rounds} on {nodes}{out}; expect {traffic} traffic"
 
 
-def _near(path: Path) -> str:
+def shown_path(path: Path) -> str:
     return str(path).removeprefix(f"{Path.cwd()}{os.sep}")

@@ -276,14 +276,14 @@ class Work(_message.Message):
     def __init__(self, rows: _Optional[int] = ..., loss_sum: _Optional[float] = ..., cpu_seconds: _Optional[float] = ..., compute_seconds: _Optional[float] = ..., transfer_seconds: _Optional[float] = ..., unfinished: _Optional[str] = ..., diverged: _Optional[bool] = ..., merged: _Optional[_Iterable[str]] = ..., refused: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Link(_message.Message):
-    __slots__ = ("other", "messages_received", "payload_received", "messages_sent", "payload_sent", "socket_received", "socket_acked", "socket_retransmitted")
+    __slots__ = ("other", "messages_received", "payload_received", "messages_sent", "payload_sent", "socket_received", "socket_sent", "socket_retransmitted")
     OTHER_FIELD_NUMBER: _ClassVar[int]
     MESSAGES_RECEIVED_FIELD_NUMBER: _ClassVar[int]
     PAYLOAD_RECEIVED_FIELD_NUMBER: _ClassVar[int]
     MESSAGES_SENT_FIELD_NUMBER: _ClassVar[int]
     PAYLOAD_SENT_FIELD_NUMBER: _ClassVar[int]
     SOCKET_RECEIVED_FIELD_NUMBER: _ClassVar[int]
-    SOCKET_ACKED_FIELD_NUMBER: _ClassVar[int]
+    SOCKET_SENT_FIELD_NUMBER: _ClassVar[int]
     SOCKET_RETRANSMITTED_FIELD_NUMBER: _ClassVar[int]
     other: str
     messages_received: int
@@ -291,6 +291,6 @@ class Link(_message.Message):
     messages_sent: int
     payload_sent: int
     socket_received: int
-    socket_acked: int
+    socket_sent: int
     socket_retransmitted: int
-    def __init__(self, other: _Optional[str] = ..., messages_received: _Optional[int] = ..., payload_received: _Optional[int] = ..., messages_sent: _Optional[int] = ..., payload_sent: _Optional[int] = ..., socket_received: _Optional[int] = ..., socket_acked: _Optional[int] = ..., socket_retransmitted: _Optional[int] = ...) -> None: ...
+    def __init__(self, other: _Optional[str] = ..., messages_received: _Optional[int] = ..., payload_received: _Optional[int] = ..., messages_sent: _Optional[int] = ..., payload_sent: _Optional[int] = ..., socket_received: _Optional[int] = ..., socket_sent: _Optional[int] = ..., socket_retransmitted: _Optional[int] = ...) -> None: ...

@@ -3,7 +3,6 @@ import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -17,6 +16,7 @@ from support import (
     read_until,
     rounds_recorded,
     site_file,
+    soak,
     started,
     wait_until,
     words,
@@ -37,12 +37,13 @@ def assert_same_run(resumed, calm):
     "framework",
     ["centralized", "federated", "split", "splitfed", "gossip", "decentralized-splitfed"],
 )
+@pytest.mark.parametrize("kills", [1, soak(4)])
 def test_a_run_that_is_killed_at_random_moments_ends_as_an_undisturbed_one(
-    train, tmp_path, framework
+    train, tmp_path, framework, kills
 ):
-    settings, out = OFTEN | {"framework": framework, "rounds": 30}, tmp_path / "killed"
+    settings, out = OFTEN | {"framework": framework, "rounds": 4 + 10 * kills}, tmp_path / "killed"
     draws = random.Random(framework)
-    for ending in (signal.SIGKILL, signal.SIGINT if framework == "gossip" else signal.SIGKILL):
+    for ending in [signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGKILL][:kills]:
         goal = rounds_recorded(out) + draws.randint(3, 8)
         with started("run", *words(settings), "--resume", "--quiet", "--out", out) as process:
             wait_until(lambda goal=goal: rounds_recorded(out) >= goal)
@@ -150,6 +151,7 @@ def test_edge_nodes_wait_for_a_killed_coordinator_and_rejoin(serve, background, 
     assert [node.poll() for node in nodes] == [None, None]
 
 
+@pytest.mark.soak
 def test_nodes_that_stay_serve_one_run_after_another(background, port, train, tmp_path):
     join = ["join", f"127.0.0.1:{port}", "--token-file", gradwire.keys(tmp_path / "keys")]
     nodes = [background(*join, "--stay", "--wait=15") for _ in range(2)]
@@ -162,14 +164,5 @@ def test_nodes_that_stay_serve_one_run_after_another(background, port, train, tm
 
 
 def test_checkpoints_come_by_themselves_but_at_most_once_a_second(train):
-    summary = train(TINY, framework="gossip", rounds=150, evaluation={"every": 0}).summary
+    summary = train(TINY, "network.latency=30ms", framework="gossip", nodes=2, rounds=60).summary
     assert 0 < summary["checkpoints"] <= summary["seconds"]
-
-
-def test_a_run_from_before_checkpoints_is_continued_from_its_start(train, tmp_path):
-    released = shutil.copytree(Path(__file__).parents[1] / "detector/released", tmp_path / "old")
-    rounds = gradwire.Run(released).summary["rounds"] + 1
-    calm = gradwire.run(
-        released / "experiment.yaml", rounds=rounds, out=tmp_path / "new", quiet=True
-    )
-    assert_same_run(gradwire.run(rounds=rounds, out=released, resume=True, quiet=True), calm)

@@ -5,7 +5,7 @@ import gradwire
 from gradwire_core.experiment import Experiment
 from gradwire_core.learning.schedule import plan_rounds
 from hosts import private_host
-from support import NETWORKED, TINY, bytes_sent, command, events, times, words
+from support import TINY, bytes_sent, command, events, soak, times, words
 
 QUICK = TINY | {"liveness.timeout": 3}
 ALL_IN = QUICK | {"dropout.rate": 0, "rounds": 5, "checkpoints.every": 1}
@@ -16,7 +16,10 @@ def lost(run):
 
 
 @pytest.mark.parametrize("mode", ["kill", "hang", "disconnect"])
-@pytest.mark.parametrize("framework", NETWORKED)
+@pytest.mark.parametrize(
+    "framework",
+    [soak("federated"), soak("split"), "splitfed", "gossip", soak("decentralized-splitfed")],
+)
 def test_the_drawn_nodes_are_lost_and_return_and_every_byte_is_counted(tmp_path, framework, mode):
     rounds = 1 if mode == "hang" and framework != "gossip" else 3
     settings = QUICK | {"framework": framework, "nodes": 8, "rounds": rounds, "data.rows": 2000}

@@ -16,6 +16,7 @@ from support import (
     read_until,
     rounds_recorded,
     site_file,
+    soak,
     started,
     times,
     wait_until,
@@ -35,8 +36,8 @@ def goes_on(folder):
     ("framework", "victims"),
     [
         ("splitfed", ["node-2", "backend", "aggregator"]),
-        ("gossip", ["node-2"]),
-        ("decentralized-splitfed", ["node-2"]),
+        soak("gossip", ["node-2"]),
+        soak("decentralized-splitfed", ["node-2"]),
     ],
 )
 def test_whoever_is_killed_or_frozen_is_missed_and_gets_its_place_back(
@@ -74,7 +75,7 @@ def with_trouble(serve, background, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("framework", ["federated", "gossip"])
+@pytest.mark.parametrize("framework", ["federated", soak("gossip")])
 def test_a_transfer_that_is_cut_and_retried_counts_once_and_its_bytes_twice(
     with_trouble, train, framework
 ):
@@ -93,7 +94,7 @@ def test_a_late_update_is_not_merged_and_a_busy_node_is_not_dropped(with_trouble
     assert events(run.folder) == []
 
 
-@pytest.mark.parametrize("framework", ["federated", "split", "gossip"])
+@pytest.mark.parametrize("framework", ["federated", soak("split"), soak("gossip")])
 def test_nan_is_refused_and_its_node_is_named_and_restored(with_trouble, framework):
     run = with_trouble(
         "turn_nan", {"framework": framework, "rounds": 60, "network.nodes.node-0.latency": "10ms"}

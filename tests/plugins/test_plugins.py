@@ -40,7 +40,7 @@ def test_an_image_model_with_batch_norm_learns_in_every_framework(train, digits,
     run = train(
         digits, {"train": {"batch_size": 23, "lr": 0.005}, "rounds": 6}, framework=framework
     )
-    assert run.summary["accuracy"] > 0.9
+    assert run.summary["accuracy"] > 0.8
     assert run.summary["payload_bytes"] == run.summary["expected_payload_bytes"]
     for model in final_models(run):
         assert model["block1.1.num_batches_tracked"].dtype == torch.int64

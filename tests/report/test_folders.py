@@ -120,7 +120,7 @@ def test_a_comparison_needs_no_manifest(comparison, copy):
         ("split/summary.json", '{"format": 1}', "summary.json is damaged: it lacks 'accuracy'"),
         ("split/experiment.yaml", "a: [", "experiment.yaml is damaged"),
         ("split/rounds.csv", "round,loss\n1,high\n", "rounds.csv is damaged: .* 'high'"),
-        ("split/traffic.csv", "round\n1\n", "traffic.csv is damaged: it lacks 'receiver'"),
+        ("split/traffic.csv", "round\n1\n", "traffic.csv is damaged: it lacks 'sender'"),
         ("report.html", "<h1>Mine</h1>", "report.html is not gradwire's"),
     ],
 )

@@ -3,7 +3,8 @@ import pytest
 import gradwire
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.soak
+@pytest.mark.timeout(900)
 def test_every_framework_learns_cicids2017(real_data, tmp_path):
     settings = {"data.path": real_data / "cicids2017" / "sample.csv", "train.local_epochs": 2}
     comparison = gradwire.compare(

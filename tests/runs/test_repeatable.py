@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import gradwire
-from support import SMALL, started, words
+from support import SMALL, soak, started, words
 
 
 def delay_at_random(process):
@@ -23,7 +23,7 @@ def delay_at_random(process):
     return delays
 
 
-@pytest.mark.parametrize("model", ["nids-cnn", "beamforming-mlp"])
+@pytest.mark.parametrize("model", ["nids-cnn", soak("beamforming-mlp")])
 def test_one_seed_gives_one_model_whatever_the_delays(tmp_path, model):
     settings = SMALL | {"model.name": model, "nodes": 5, "data.partition": "dirichlet"}
     calm = gradwire.compare(settings, out=tmp_path / "calm", quiet=True).results

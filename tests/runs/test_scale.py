@@ -1,7 +1,7 @@
 import pytest
 
 from gradwire_core import linux
-from support import SMALL, rounds_recorded, started, wait_until, words
+from support import SMALL, rounds_recorded, soak, started, wait_until, words
 
 pytestmark = pytest.mark.skipif(not linux.AVAILABLE, reason="needs the fork server")
 
@@ -12,7 +12,7 @@ def test_128_nodes_all_join_and_train(train):
     assert run.summary["payload_bytes"] == run.summary["expected_payload_bytes"]
 
 
-@pytest.mark.parametrize("framework", ["splitfed", "gossip"])
+@pytest.mark.parametrize("framework", [soak("splitfed"), "gossip"])
 def test_descriptors_and_memory_do_not_grow_with_the_rounds(tmp_path, framework):
     settings = SMALL | {"framework": framework, "rounds": 5000, "model.name": "beamforming-mlp"}
     with started("run", *words(settings), "--quiet", "--out", tmp_path) as process:

@@ -116,7 +116,7 @@ def test_bytes_agree_with_the_loopback_counter(tmp_path, framework):
 
 def test_the_sender_counts_where_the_receiver_cannot():
     readings = [
-        ("node-0", Link(other="node-1", socket_acked=130, socket_received=20)),
+        ("node-0", Link(other="node-1", socket_sent=130, socket_received=20)),
         ("node-1", Link(other="node-0", messages_received=1, payload_received=100)),
     ]
     ledger = Ledger(["node-0", "node-1"])

@@ -97,5 +97,5 @@ def test_the_meter_counts_what_a_plain_socket_carried():
         assert near.getblocking()
     meter.close()
     [link] = meter.read()
-    syn = fin = 1
-    assert (link.other, link.socket_acked, link.socket_received) == ("far", 1234 + syn, 777 + fin)
+    fin = 1
+    assert (link.other, link.socket_sent, link.socket_received) == ("far", 1234, 777 + fin)

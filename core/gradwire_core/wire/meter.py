@@ -23,7 +23,7 @@ class _Watched:
     def add_to(self, link: Link) -> None:
         info = linux.tcp_info(self.copy)
         link.socket_received += info.received
-        link.socket_acked += info.acked
+        link.socket_sent += info.sent - info.retransmitted
         link.socket_retransmitted += info.retransmitted
 
 

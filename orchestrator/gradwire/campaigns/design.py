@@ -22,7 +22,7 @@ from gradwire.campaigns.axes import (
 )
 from gradwire.campaigns.document import Published, read_document
 from gradwire.settings.layers import DEFAULTS, Layers
-from gradwire.settings.sources import Flat, _Loader, flatten, read_experiment
+from gradwire.settings.sources import Flat, StrictLoader, flatten, read_experiment
 from gradwire.staging import Argument
 from gradwire_core.errors import InputError
 
@@ -134,7 +134,7 @@ def _change_axes(axes: dict[str, Axis], arguments: Sequence[Argument]) -> Flat:
 
 def _values(argument: str, text: str) -> Any:
     try:
-        return yaml.load(f"[{text}]" if "," in text and text[0] != "[" else text, _Loader)
+        return yaml.load(f"[{text}]" if "," in text and text[0] != "[" else text, StrictLoader)
     except yaml.YAMLError:
         raise InputError(f"{argument} cannot be read: separate its values by commas") from None
 

@@ -10,7 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from gradwire.settings.layers import DEFAULTS
-from gradwire.settings.sources import SECTIONS, _Loader
+from gradwire.settings.sources import SECTIONS, StrictLoader
 from gradwire.staging import Argument
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS
@@ -59,7 +59,7 @@ def read_document(source: Argument) -> tuple[str, Path, Document]:
         )
     try:
         with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
+            content = yaml.load(file, StrictLoader)
     except (OSError, yaml.YAMLError) as error:
         reason = " ".join(str(error).split())
         raise InputError(f"{source} cannot be read as a campaign: {reason}") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gradwire.campaigns.grid import Point, blaming
-from gradwire.display import _describe_data
+from gradwire.display import describe_data
 from gradwire.results.tables import Row
 from gradwire.resuming import Earlier
 from gradwire_core.data.dataset import Dataset
@@ -50,7 +50,7 @@ def validate(
             found.finished[run.folder] = figures_of(summary)
         found.digests[run.folder] = digests_of(run.experiment, dataset)
         found.payloads[run.folder] = job.expected_payload
-        found.about_data |= dict.fromkeys(_describe_data(job))
+        found.about_data |= dict.fromkeys(describe_data(job))
     return found
 
 

@@ -10,7 +10,7 @@ from gradwire.campaigns.grid import expand
 from gradwire.campaigns.runners import Resources
 from gradwire.campaigns.session import complete, is_campaign
 from gradwire.campaigns.validation import validate
-from gradwire.display import Display, _near
+from gradwire.display import Display, shown_path
 from gradwire.launch.launcher import Placement
 from gradwire.results import folders
 from gradwire.results.headline import duration
@@ -61,10 +61,10 @@ def campaign(
 
     def announce(record: "Record") -> None:
         display.say(*record.found.about_data, *_idle(design, record), narration.outlook(record))
-        display.say(f"Writing to {_near(record.folder)}", "")
+        display.say(f"Writing to {shown_path(record.folder)}", "")
 
     record = complete(design, _folder(design, out), resources, quiet, announce)
-    display.say("", f"The report is {_near(record.folder / folders.REPORT)}")
+    display.say("", f"The report is {shown_path(record.folder / folders.REPORT)}")
     display.say(*narration.means(record))
     _raise_failures(record)
     return Campaign(record.folder)
@@ -103,7 +103,7 @@ def dry_run(
     seconds = forecasts.together([run.folder for run in record.pending], resources.jobs or 1)
     display.say(*found.about_data, *_idle(design, record), "", *narration.listing(plan), "")
     display.say(f"{narration.outlook(record)}; roughly {duration(seconds)} here")
-    display.say(f"It would write to {_near(record.folder)}")
+    display.say(f"It would write to {shown_path(record.folder)}")
     return pd.DataFrame(plan)
 
 

@@ -104,7 +104,7 @@ class Coordinator:
         self._news.put(f"{_introduce(applicant)} left")
 
     def control_bytes(self) -> int:
-        return sum(link.socket_received + link.socket_acked for link in self._endpoint.meter.read())
+        return sum(link.socket_received + link.socket_sent for link in self._endpoint.meter.read())
 
     def dismiss(self, ending: Ending) -> None:
         """Tell everyone how the run ended, and stop listening."""

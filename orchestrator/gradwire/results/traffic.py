@@ -41,7 +41,7 @@ class Ledger:
                 sent[name, link.other].update(
                     messages=link.messages_sent,
                     payload_bytes=link.payload_sent,
-                    socket_bytes=link.socket_acked,
+                    socket_bytes=link.socket_sent,
                     retransmitted_bytes=link.socket_retransmitted,
                 )
         for ends in received.keys() | sent.keys():

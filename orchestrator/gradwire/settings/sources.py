@@ -23,7 +23,7 @@ PATHS = {name for name, field in SETTINGS.items() if Path in get_args(field.anno
 LISTS_OF_NAMES = {name for name, field in SETTINGS.items() if field.annotation == tuple[str, ...]}
 
 
-class _Loader(yaml.SafeLoader):
+class StrictLoader(yaml.SafeLoader):
     """Refuses a repeated key, where YAML would silently keep only the last."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
@@ -45,7 +45,7 @@ def read_experiment(name: Path) -> Flat:
         )
     try:
         with path.open("rb") as file:
-            settings = yaml.load(file, _Loader)
+            settings = yaml.load(file, StrictLoader)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{name} cannot be read as an experiment: {_one_line(error)}") from None
     if settings is None:
@@ -59,7 +59,7 @@ def read_override(text: str) -> Flat:
     key, _, value = text.partition("=")
     if value == "null" or value.startswith(("[", "{")):  # the schema converts all other text
         try:
-            return flatten({key: yaml.load(value, _Loader)})
+            return flatten({key: yaml.load(value, StrictLoader)})
         except yaml.YAMLError as error:
             raise InputError(f"{text} cannot be read: {_one_line(error)}") from None
     return flatten({key: value})
