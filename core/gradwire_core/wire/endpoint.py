@@ -18,7 +18,15 @@ from gradwire_core.wire import options
 from gradwire_core.wire.credentials import DOMAIN, Credentials
 from gradwire_core.wire.frames import MalformedError
 from gradwire_core.wire.inbox import Inbox
-from gradwire_core.wire.streams import Call, EndOfStreamError, Line, LinkError, Served, Stream
+from gradwire_core.wire.streams import (
+    GREET,
+    Call,
+    EndOfStreamError,
+    Line,
+    LinkError,
+    Served,
+    Stream,
+)
 from gradwire_core.wire.watchdog import keep_watch
 
 Handler = Callable[[Served], Iterator[bytes]]
@@ -92,8 +100,9 @@ class Endpoint:
                 raise LinkError(f"{other} is out of this round")
             begin: grpc.StreamStreamMultiCallable[bytes, bytes]
             begin = self._channel_to(other).stream_stream(f"/{service.full_name}/{method}")
-            introduced = partial(begin, metadata=self._credentials.metadata())
-            call = Call(other, self.addresses[other], self.line, introduced)
+            call = Call(
+                other, self.addresses[other], self.line, begin, self._credentials.metadata()
+            )
             self._streams.add(call)
         try:
             with call:
@@ -171,6 +180,8 @@ class Endpoint:
         call = Served(admit(context), frames, self.line, context)
         self._streams.add(call)
         self.meter.watch(call.other, call.origin)
+        if GREET in context.invocation_metadata():
+            context.send_initial_metadata(())
         try:
             yield from handler(call)
         except EndOfStreamError:

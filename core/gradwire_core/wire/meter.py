@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,23 +29,31 @@ class _Watched:
 
 class Meter:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._settled: dict[str, Link] = defaultdict(Link)  # payload, and sockets that have closed
         self._sockets: dict[Address, _Watched] = {}  # by the remote end's address
+        self._settled_inodes: deque[int] = deque(maxlen=4096)  # gRPC may still hold one a while
         self._reporting = threading.Lock()
         self._reported: dict[str, Link] = {}
 
-    def watch(self, other: str, address: Address) -> None:
-        """Count the connection whose remote end is `address` towards the link with `other`."""
-        if not linux.AVAILABLE:
-            return
+    def is_unwatched(self, address: Address) -> bool:
+        """Whether a connection with that remote end would be a new one to count."""
         with self._lock:
             known = self._sockets.get(address)
-            if known and linux.tcp_info(known.copy).established:
+            return linux.AVAILABLE and not (known and linux.tcp_info(known.copy).established)
+
+    def watch(self, other: str, address: Address) -> None:
+        """Count the connection whose remote end is `address` towards the link with `other`."""
+        with self._lock:
+            if not self.is_unwatched(address):
                 return
             self._settle_closed()
+            counted = {
+                *self._settled_inodes,
+                *(watched.inode for watched in self._sockets.values()),
+            }
             remotes = {_normal(found[4]) for found in socket.getaddrinfo(*address)}
-            for inode, copy in linux.copies_of_sockets({s.inode for s in self._sockets.values()}):
+            for inode, copy in linux.copies_of_sockets(counted):
                 if _remote_end(copy) in remotes:
                     self._sockets[address] = _Watched(other, inode, copy)
                     return
@@ -112,6 +120,7 @@ class Meter:
         watched = self._sockets.pop(address)
         watched.add_to(self._settled[watched.other])
         watched.copy.close()
+        self._settled_inodes.append(watched.inode)
 
 
 def _difference(now: Link, before: Link) -> Link:

@@ -20,6 +20,8 @@ from gradwire_core.wire.frames import CHUNK_BYTES, M, no_tensors, pack, payload_
 from gradwire_core.wire.meter import Meter
 from gradwire_core.wire.shaping import Shaper
 
+GREET = ("gradwire-greet", "1")  # asks for the answer's headers at once
+
 
 class LinkError(ConnectionError):
     """The other end went away, or refused the call."""
@@ -136,13 +138,22 @@ class Call(Stream):
         other: str,
         address: Address,
         line: Line,
-        begin: "Callable[[Iterator[bytes]], grpc._CallIterator[bytes]]",
+        begin: "Callable[..., grpc._CallIterator[bytes]]",
+        metadata: tuple[tuple[str, str], ...],
     ) -> None:
         self._outbox: SimpleQueue[Iterator[bytes] | None] = SimpleQueue()
-        requests = chain.from_iterable(iter(self._outbox.get, None))
-        # By a first frame either way there is a socket, and a call may break with only one of them.
+        requests: Iterator[bytes] = chain.from_iterable(iter(self._outbox.get, None))
         watch = partial(line.meter.watch, other, address)
-        self._call = begin(chain(_then(islice(requests, 1), watch), requests))
+
+        def watch_once_greeted() -> None:
+            """Or a socket that broke in its first transfer would be gone before it was seen."""
+            self._call.initial_metadata()
+            watch()
+
+        if line.meter.is_unwatched(address):
+            requests, metadata = _on_first(requests, watch_once_greeted), (*metadata, GREET)
+        self._call = begin(requests, metadata=metadata)
+        # gRPC may yet find the old connection broken, and make another.
         super().__init__(other, _on_first(self._call, watch), line)
 
     def send(self, message: Message, tensors: Tensors | None = None) -> None:
