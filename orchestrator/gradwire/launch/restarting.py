@@ -21,10 +21,11 @@ def is_supervised() -> bool:
 def supervise() -> int:
     """Run this process's command line until it ends by itself. Returns its exit status."""
     command = [sys.executable, "-Pm", "gradwire", *sys.argv[1:]]
+    tie = linux.die_with_parent if linux.AVAILABLE else None  # Windows takes none
     while True:
         started = time.monotonic()
         environment = os.environ | {CHILD_VARIABLE: "1"}
-        status = subprocess.call(command, env=environment, preexec_fn=linux.die_with_parent)
+        status = subprocess.call(command, env=environment, preexec_fn=tie)
         if status in (0, 1, 2):
             return status
         log.info("the participant died with status %d; starting it again", status)
