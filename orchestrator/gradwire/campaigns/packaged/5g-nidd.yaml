@@ -2,11 +2,11 @@
 title: Five frameworks on 5G-NIDD
 notes:
   - >-
-    Where `counter` is `kept`, the features include the record counter Offset, as the paper's 91
+    Where "counter" is "kept", the features include the record counter Offset, as the paper's 91
     seem to. It gives the label away, so those scores say little about detecting attacks.
   - >-
-    The paper's skewed nodes each hold a single class. `single-class` reads that literally, and
-    `skewed` gives each node one attack class and a share of the benign rows.
+    The paper's skewed nodes each hold a single class. "single-class" reads that literally, and
+    "skewed" gives each node one attack class and a share of the benign rows.
   - The paper calls some of its figures peaks. Ours are the final model's, on the test rows.
 base: nids
 grid:

@@ -2,8 +2,8 @@
 title: Centralized and decentralized split-federated learning for 6G beamforming
 notes:
   - >-
-    The paper's ring of three is a complete graph, where `simultaneous` mixing equals splitfed up to
-    rounding. So we add a ring of eight, and `sequential` mixing as a second reading of the paper.
+    The paper's ring of three is a complete graph, where "simultaneous" mixing equals splitfed up to
+    rounding. So we add a ring of eight, and "sequential" mixing as a second reading of the paper.
   - >-
     The label is a fixed rule of three columns, and always answering 0 scores 0.83: judge by macro
     F1. The set shows that a protocol works, and says nothing about radio.

@@ -2,8 +2,8 @@
 title: Five frameworks on CICIDS2017
 notes:
   - >-
-    The paper's skewed nodes each hold a single class. `single-class` reads that literally, and
-    `skewed` deals the attack classes round the nodes and gives each a share of the benign rows.
+    The paper's skewed nodes each hold a single class. "single-class" reads that literally, and
+    "skewed" deals the attack classes round the nodes and gives each a share of the benign rows.
 base: nids
 grid:
   data.task: [multiclass, binary]
