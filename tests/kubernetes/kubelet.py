@@ -14,7 +14,7 @@ import sys
 import sysconfig
 import threading
 from contextlib import suppress
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.error import HTTPError
@@ -153,7 +153,7 @@ class Pod:
                 response.read()
                 return response.status
 
-        with suppress(OSError):
+        with suppress(OSError, HTTPException):
             return all(status(probe) == 200 for probe in probes)
         return False
 

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 import gradwire
-from support import rounds_recorded, wait_until, words
+from support import rounds_recorded, times, wait_until, words
 
+CODEC = f"{Path(__file__).parents[2]}/examples/eight_bits.py:EightBits"
 SCRAPER = Path(__file__).with_name("scraper.py")
 TINY = {"nodes": 2, "rounds": 2, "data.rows": 200, "model.name": "beamforming-mlp"}
 
@@ -69,6 +70,7 @@ def test_the_export_trains_by_the_commands_in_its_header(namespace, tmp_path):
     table["label"] = np.where(table.a > 0, "attack", "benign")
     table.to_csv(tmp_path / "my flows.csv", index=False)
     settings = TINY | {"framework": "splitfed", "data.path": tmp_path / "my flows.csv"}
+    settings["compression.weights"] = CODEC
     text = gradwire.export("kubernetes", settings)
     (tmp_path / "testbed.yaml").write_text(text)
 
@@ -89,9 +91,15 @@ def test_the_export_trains_by_the_commands_in_its_header(namespace, tmp_path):
 
 
 def test_compare_gives_the_local_models_and_leaves_nothing(namespace, tmp_path):
-    namespace.sh(on_kubernetes(namespace, "limits.cpus=[0.5,1]", verb="compare"))
+    namespace.sh(
+        on_kubernetes(
+            namespace, "limits.cpus=[0.5,1]", f"compression.weights={CODEC}", verb="compare"
+        )
+    )
     assert namespace.leftovers() == []
-    local = gradwire.compare(TINY, out=tmp_path / "local", quiet=True).runs
+    local = gradwire.compare(
+        TINY, compression={"weights": CODEC}, out=tmp_path / "local", quiet=True
+    ).runs
     runs = gradwire.Comparison(tmp_path / "out").runs
     assert len(runs) == 6
     for name, run in runs.items():
@@ -104,7 +112,9 @@ def test_compare_gives_the_local_models_and_leaves_nothing(namespace, tmp_path):
 
 
 def test_ctrl_c_keeps_the_logs_and_leaves_nothing(namespace, tmp_path):
-    with namespace.started(on_kubernetes(namespace, "framework=gossip", "rounds=100000")) as run:
+    with namespace.started(
+        on_kubernetes(namespace, "framework=gossip", "rounds=100000", "--quiet")
+    ) as run:
         wait_until(lambda: rounds_recorded(tmp_path / "out") or run.poll())
         assert "gw1-" not in json.dumps(namespace.get("jobs,pods,secrets"))
         run.send_signal(signal.SIGINT)
@@ -155,15 +165,19 @@ def test_a_pod_with_no_room_ends_the_wait(namespace):
     assert namespace.leftovers() == []
 
 
-def test_an_evicted_pod_fails_the_run_even_after_a_change_of_context(namespace, tmp_path):
-    with namespace.started(on_kubernetes(namespace, "framework=gossip", "rounds=100000")) as run:
+def test_an_evicted_pod_is_replaced_and_the_run_cleans_up_even_after_a_change_of_context(
+    namespace, tmp_path
+):
+    with namespace.started(
+        on_kubernetes(namespace, "framework=gossip", "rounds=100000", "--quiet")
+    ) as run:
         wait_until(lambda: rounds_recorded(tmp_path / "out") or run.poll())
         namespace.sh("kubectl config unset current-context")
         namespace.sh(
             "kubectl --context=test delete pod -l batch.kubernetes.io/job-completion-index=1"
         )
-        _, errors = run.communicate()
-    assert run.returncode == 1, errors
-    assert "node-1" in gradwire.Run(tmp_path / "out").summary["error"]
+        wait_until(lambda: times(tmp_path / "out", "node-1", "returned"))
+        run.terminate()
+        run.communicate()
     namespace.sh("kubectl config use-context test")
     assert namespace.leftovers() == []
