@@ -72,6 +72,8 @@ def test_splitfed_cannot_average_without_its_server_and_the_decentralized_has_no
     assert list(central.rounds.averaged) == [1, 0, 0, 0, 1]
     assert list(central.rounds.active) == [4] * 5
     assert set(central.traffic.query("sender == 'aggregator'")["round"]) <= {1, 2, 5}
+    stale_downloads = central.traffic.query("sender == 'aggregator' and round == 5").messages.sum()
+    assert stale_downloads == 0  # they would undo the rounds that the nodes trained without it
     assert list(peers.rounds.averaged) == [1] * 5
 
 

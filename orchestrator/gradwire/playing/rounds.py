@@ -99,12 +99,13 @@ class Rounds:
     def _settle(self, attempt: Attempt) -> None:
         for name, cause in attempt.unsound.items():
             self._company.send_back(name, cause)
-        # If the aggregator was lost, a node may have trained without its download.
-        served = [] if AGGREGATOR in attempt.setbacks else _nodes_among(attempt.finished)
-        refreshed = attempt.plan.refreshed.intersection(served)
-        self.planner.settle(
-            bool(attempt.has_averaged), refreshed, _nodes_among(self._company.absent)
-        )
+        absent, averaged = self._company.absent, bool(attempt.has_averaged)
+        up_to_date: Iterable[int] = attempt.plan.refreshed & {*_nodes_among(attempt.finished)}
+        if AGGREGATOR in (*absent, *attempt.setbacks):
+            # It will return with an older model. Nodes that train on without it keep their own.
+            is_vital = self._experiment.parts.vital_server == AGGREGATOR
+            averaged, up_to_date = is_vital, range(self._experiment.node_count)
+        self.planner.settle(averaged, up_to_date, _nodes_among(absent))
 
 
 def _nodes_among(names: Iterable[str]) -> list[int]:
