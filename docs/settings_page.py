@@ -27,7 +27,7 @@ per_framework:
 
 `key=value` on the command line overrides a setting by its dotted name. The command line wins over
 `per_framework`, which wins over the rest of the file. `null` unsets a value, and lists are written
-`[a, b]`. A relative `data.path` starts from the file's folder, or from the working folder when it
+`[a, b]`. A relative path starts from the file's folder, or from the working folder when it
 is an override.
 
 An unknown key or an impossible value ends the command with status 2. An override that the chosen

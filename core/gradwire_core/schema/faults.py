@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from gradwire_core.schema.base import Settings
 from gradwire_core.schema.network import NodeName
-from gradwire_core.schema.units import Seconds
+from gradwire_core.schema.units import Seconds, Timeout
 
 Mode = Literal["kill", "hang", "disconnect"]
 
@@ -33,12 +33,7 @@ class ScriptedFault(Settings):
 
 
 class LivenessSettings(Settings):
-    timeout: Seconds = Field(
-        12,
-        ge=0.5,
-        le=86_400,
-        description="Seconds without a heartbeat until a participant is lost.",
-    )
+    timeout: Timeout = Field(12, description="Seconds of silence until a participant is lost.")
     deadline: Seconds | None = Field(
         None, description="Seconds after which a round closes, once it has its quorum."
     )

@@ -34,6 +34,7 @@ def _bits_per_second(value: object) -> float:
 
 
 Seconds = Annotated[float, Field(gt=0, le=30 * DAY), BeforeValidator(_seconds)]
+Timeout = Annotated[float, Field(ge=0.5, le=DAY), BeforeValidator(_seconds)]
 Delay = Annotated[
     float,
     Field(ge=0, le=60),
