@@ -29,22 +29,15 @@ class Results:
     def __init__(self, path: Path, axes: Iterable[str]) -> None:
         # A run may end before its `rounds`, and `centralized` has one node whatever `nodes` says.
         self._column = {axis: f"grid.{axis}" if axis in FIGURES else axis for axis in axes}
-        self._table = Table(path, ["framework", *map(_as_text, self._column.values()), *FIGURES])
+        self._table = Table(path, ["framework", *self._column.values(), *FIGURES])
 
     def add(self, ended: Iterable[tuple[Point, Row]]) -> None:
         self._table.append(self._row(point, figures) for point, figures in ended)
 
     def _row(self, point: Point, figures: Row) -> Row:
-        row = figures | {
+        return figures | {
             "framework": point.experiment.framework,
             "seed": point.experiment.seed,
             "folder": point.folder,
             **{self._column[axis]: text for axis, text in point.values.items()},
         }
-        return {_as_text(column): _as_text(value) for column, value in row.items()}
-
-
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run it as a formula."""
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value

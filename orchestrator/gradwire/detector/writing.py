@@ -9,10 +9,9 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from gradwire.detector.answers import Answers
+from gradwire.results.tables import FORMULA, NUMBER
 from gradwire_core.data.blocks import in_parallel
 
-_FORMULA = r"^\s*[-+=@]|^[\t\r]"
-_HARMLESS = r"^\s*[-+]?[\d.,]*([eE][-+]?\d+)?\s*$"
 _CONTROL = r"[\x00-\x1f\x7f-\x9f]"
 
 
@@ -36,7 +35,7 @@ def write_csv(answers: Answers, stream: IO[bytes]) -> None:
         if is_terminal:
             cells = pc.replace_substring_regex(cells, _CONTROL, "?")
         is_formula = pc.and_not(
-            pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _HARMLESS)
+            pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, NUMBER)
         )
         return pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
 

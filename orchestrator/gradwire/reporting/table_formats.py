@@ -8,6 +8,7 @@ from textwrap import wrap
 
 from gradwire.reporting.blocks import Cell, Table
 from gradwire.reporting.words import printable
+from gradwire.results.tables import inert
 
 _TEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -93,10 +94,7 @@ def _unrounded(cell: Cell) -> object:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet would run text that starts as a formula does."""
-    text = printable(text)
-    is_formula = re.match(r"\s*[-+=@]", text) and not re.fullmatch(r"-?[\d.]+", text)
-    return f"'{text}" if is_formula else text
+    return str(inert(printable(text)))
 
 
 def _markdown(text: str) -> str:

@@ -18,8 +18,7 @@ class Events:
         self._lock = threading.Lock()
 
     def add(self, participant: str, event: str, cause: str) -> None:
-        # A cause may quote a participant, and must not start a formula or a new line.
-        cause = " ".join(cause.split()).lstrip("=+-@")
+        cause = " ".join(cause.split())  # it may quote a participant
         with self._lock:
             values = (round(self._clock(), 3), self.round, participant, event, cause)
             row = dict(zip(COLUMNS, values, strict=True))

@@ -3,11 +3,21 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 Row = dict[str, Any]  # None is a figure that was not measured, and is left empty
+
+# Text that a spreadsheet would run, unless it is only a number. Arrow reads these patterns too.
+FORMULA = r"^\s*[-+=@]|^[\t\r]"
+NUMBER = r"^\s*[-+]?[\d.,]*([eE][-+]?\d+)?\s*$"
+
+
+def inert(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and re.match(FORMULA, cell) and not re.match(NUMBER, cell)
+    return f"'{cell}" if is_formula else cell
 
 
 class Table:
@@ -27,7 +37,7 @@ class Table:
     def append(self, rows: Iterable[Mapping[str, Any]], mode: str = "a") -> None:
         with self._path.open(mode, newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, self._columns, extrasaction="ignore", lineterminator="\n")
-            writer.writerows(rows)
+            writer.writerows({name: inert(cell) for name, cell in row.items()} for row in rows)
 
 
 def total(rows: Iterable[Row], column: str) -> Any:
