@@ -39,13 +39,22 @@ TOPOLOGIES = {
 }
 
 NO_CODEC = "none"
-CODECS = {NO_CODEC: ""}
+CODECS = {
+    NO_CODEC: "",
+    "lossless": "gradwire_core.wire.codecs.lossless:Lossless",
+    "fp16": "gradwire_core.wire.codecs.halves:Fp16",
+    "bf16": "gradwire_core.wire.codecs.halves:Bf16",
+    "int8": "gradwire_core.wire.codecs.integers:Int8",
+    "int4": "gradwire_core.wire.codecs.integers:Int4",
+    "topk": "gradwire_core.wire.codecs.topk:TopK",
+}
+CODED = ("activations", "gradients", "weights", "downloads")
 
 # The settings that may also name a user's `file.py:name`.
 PLUGGABLE = {
     "model.name": MODELS,
     "aggregation.algorithm": ALGORITHMS,
-    **{f"compression.{role}": CODECS for role in ("activations", "gradients", "weights")},
+    **{f"compression.{role}": CODECS for role in CODED},
     "data.partition": PARTITIONS,
     "topology.kind": TOPOLOGIES,
 }

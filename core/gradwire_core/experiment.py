@@ -15,6 +15,7 @@ from gradwire_core import catalog
 from gradwire_core.frameworks import FRAMEWORKS, SERVERS, Framework, Training, node_name
 from gradwire_core.plugins import Plugin
 from gradwire_core.schema.base import OneOf, Settings
+from gradwire_core.schema.compression import CompressionSettings
 from gradwire_core.schema.data import DataSettings
 from gradwire_core.schema.faults import (
     CheckpointSettings,
@@ -24,7 +25,6 @@ from gradwire_core.schema.faults import (
 )
 from gradwire_core.schema.learning import (
     AggregationSettings,
-    CompressionSettings,
     EvaluationSettings,
     GossipSettings,
     TopologySettings,
@@ -149,6 +149,11 @@ class Experiment(Settings):
     def has_backend_per_node(self) -> bool:
         in_parallel = self.parts.training is Training.FRONT_IN_PARALLEL
         return in_parallel and self.aggregation.backend == "per-node"
+
+    @property
+    def may_send_less(self) -> bool:
+        """Than the payload that is expected of it."""
+        return bool(self.train.patience) or "lossless" in self.compression.codecs
 
     def plugins(self, of_participants: bool = False) -> dict[str, Plugin]:
         """By the setting that names each."""

@@ -32,6 +32,13 @@ def bytes_of(tensor: torch.Tensor) -> memoryview:
     return tensor.contiguous().as_strided([tensor.numel()], [1]).view(torch.uint8).numpy().data
 
 
+def memory_order(tensor: torch.Tensor) -> list[int]:
+    """The dimensions from outermost to innermost. Empty for row-major."""
+    if tensor.is_contiguous():
+        return []
+    return sorted(range(tensor.ndim), key=tensor.stride, reverse=True)
+
+
 def as_tensor(content: bytes) -> torch.Tensor:
     return torch.from_numpy(np.frombuffer(bytearray(content), np.uint8))
 

@@ -6,6 +6,7 @@ from gradwire.deploy.exports import export
 from gradwire.detector.predicting import predict
 from gradwire.inspecting import inspect
 from gradwire.joining import join, keys
+from gradwire.planning import plan
 from gradwire.reporting import report
 from gradwire.results.reading import Campaign, Comparison, Run
 from gradwire_core.errors import InputError, RunError
@@ -23,6 +24,7 @@ __all__ = [
     "inspect",
     "join",
     "keys",
+    "plan",
     "predict",
     "report",
     "run",

@@ -120,9 +120,10 @@ def _describe_run(job: "Job") -> str:
     rounds = f"{experiment.rounds} round{'s' * (experiment.rounds > 1)}"
     how = "out" if experiment.dropout.mode == "skip" else f"struck by a {experiment.dropout.mode}"
     out = f", {experiment.nodes_out} {how} each round" if experiment.nodes_out else ""
-    traffic = f"{scaled(job.expected_payload, 'B')} of" if job.expected_payload else "no"
-    at_most = "up to " if experiment.train.patience else ""
-    return f"{experiment.framework}: {at_most}{rounds} on {nodes}{out}; expect {traffic} traffic"
+    at_most = "up to " * experiment.may_send_less
+    traffic = f"{at_most}{scaled(job.expected_payload, 'B')} of" if job.expected_payload else "no"
+    rounds = "up to " * bool(experiment.train.patience) + rounds
+    return f"{experiment.framework}: {rounds} on {nodes}{out}; expect {traffic} traffic"
 
 
 def shown_path(path: Path) -> str:

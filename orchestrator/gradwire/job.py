@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradwire.estimate import expected_payload
+from gradwire.estimates.payload import Census, Sizes
 from gradwire_core.data.agreement import agree
 from gradwire_core.data.dataset import Dataset, Description, Integers
 from gradwire_core.data.partition import deal
@@ -90,8 +90,16 @@ class Job:
         return Network.build(self.experiment, self.encoder["features"], len(self.classes))
 
     @cached_property
+    def sizes(self) -> Sizes:
+        return Sizes(self.experiment, self.network)
+
+    @cached_property
+    def census(self) -> Census:
+        return Census.of(self.experiment)
+
+    @cached_property
     def expected_payload(self) -> int:
-        return expected_payload(self.experiment, self.network, self.shard_rows)
+        return self.census.payload(self.sizes, self.shard_rows)
 
 
 def check_without_rows(experiment: Experiment) -> None:

@@ -95,7 +95,8 @@ class GossipPeer:
             self._neighbourhood.push(receivers, header, tensors)
 
     def _merge(self, header: Weights, tensors: Tensors) -> None:
-        self._model.merge(Rumour(tensors, header.age, header.sample_seed))
+        received = Rumour(tensors, header.age, header.sample_seed)
+        self._model.merge(received, self._neighbourhood.completed)
 
     def _train(self, batches: Iterable[Rows]) -> None:
         rows_before = self._training.tally.rows

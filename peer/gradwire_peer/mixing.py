@@ -37,7 +37,8 @@ class MixingPeer:
         models, weights = {self._name: self.model()}, {}
         for sender, weight in zip(exchange.receive, exchange.weights, strict=True):
             if pushed := self._neighbourhood.take(sender, header.exchange, tally):
-                (_, models[sender]), weights[sender] = pushed, weight
+                models[sender] = self._neighbourhood.completed(pushed[1], self.model())
+                weights[sender] = weight
         weights[self._name] = 1 - sum(weights.values())
         names = sorted(models, key=node_index)
         mean = weighted_mean([models[name] for name in names], [weights[name] for name in names])

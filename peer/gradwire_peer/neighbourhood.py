@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 
 from gradwire_core.learning.local import Tally
 from gradwire_core.node.role import Assignment
-from gradwire_core.tensors import Layout, Tensors, are_finite
+from gradwire_core.tensors import Layout, Tensors, are_finite, layout_of
+from gradwire_core.wire.codecs.coder import Coder
 from gradwire_core.wire.frames import MalformedError
 from gradwire_core.wire.inbox import UNSCHEDULED
 from gradwire_core.wire.streams import LinkError, Served
@@ -24,6 +25,8 @@ class Neighbourhood:
     def __init__(self, assignment: Assignment, layout: Layout) -> None:
         self._endpoint, self._inbox = assignment.endpoint, assignment.endpoint.inbox
         self._layout, self._names = layout, assignment.node_names
+        codecs, model = assignment.experiment.compression, assignment.network.front.state_dict()
+        self._coder = Coder.of_model(codecs.weights, codecs, layout_of(model))
         self._exchanges = assignment.experiment.gossip.exchanges
         self._senders = ThreadPoolExecutor(len(self._names))
         self._pushes: list[Future[None]] = []
@@ -33,7 +36,8 @@ class Neighbourhood:
 
     def push(self, receivers: Sequence[str], header: Weights, tensors: Tensors) -> None:
         """In the background, so that a slow or lost receiver holds nobody up."""
-        copy = {name: tensor.clone() for name, tensor in tensors.items()} if receivers else {}
+        parts = self._coder.encode(tensors) if receivers else {}
+        copy = {name: part.clone() for name, part in parts.items()}
         for receiver in receivers:
             latest = self._latest_push.get(receiver)
             if header.serial != UNSCHEDULED:
@@ -59,6 +63,12 @@ class Neighbourhood:
         with self._blocked(tally):
             return _if_finite(self._inbox.take_first(self._names, until), tally)
 
+    def completed(self, received: Tensors, own: Tensors) -> Tensors:
+        """Where a sparse codec has sent nothing, the peer's own weight stands."""
+        if not self._coder.is_sparse:
+            return received
+        return {name: t.where(t != 0, own[name].cpu()) for name, t in received.items()}
+
     @contextmanager
     def _blocked(self, tally: Tally) -> Iterator[None]:
         """Of the time that a peer stands still, this much is transfer and the rest is waiting."""
@@ -79,7 +89,7 @@ class Neighbourhood:
 
     def _pushed(self, call: Served) -> Iterator[bytes]:
         with self._traffic.running():
-            header, tensors = call.receive(Weights, lambda _: self._layout)
+            header, tensors = self._coder.receive(call, Weights, lambda _: self._layout)
         if header.exchange >= self._exchanges:
             raise MalformedError(f"a round has no exchange {header.exchange}")
         self._inbox.put(header.serial, call.other, (call.other, header, tensors), header.exchange)

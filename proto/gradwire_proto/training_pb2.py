@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from gradwire_proto import tensor_pb2 as gradwire__proto_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dgradwire_proto/training.proto\x12\x08gradwire\x1a\x1bgradwire_proto/tensor.proto\"\t\n\x07Request\"\t\n\x07Receipt\"\x7f\n\x07Weights\x12\x0e\n\x06serial\x18\x01 \x01(\r\x12\x10\n\x08\x65xchange\x18\x02 \x01(\r\x12\x0b\n\x03\x61ge\x18\x03 \x01(\x04\x12\x13\n\x0bsample_seed\x18\x04 \x01(\x04\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\"]\n\x0b\x41\x63tivations\x12\x0e\n\x06serial\x18\x01 \x01(\r\x12\x0c\n\x04rows\x18\x02 \x01(\r\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\"l\n\tGradients\x12\x14\n\x0cheld_seconds\x18\x01 \x01(\x02\x12\x17\n\x0f\x63ompute_seconds\x18\x02 \x01(\x02\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\x32v\n\nAggregator\x12\x34\n\x08\x44ownload\x12\x11.gradwire.Request\x1a\x11.gradwire.Weights(\x01\x30\x01\x12\x32\n\x06Upload\x12\x11.gradwire.Weights\x1a\x11.gradwire.Receipt(\x01\x30\x01\x32\x42\n\x07\x42\x61\x63kend\x12\x37\n\x05Train\x12\x15.gradwire.Activations\x1a\x13.gradwire.Gradients(\x01\x30\x01\x32\x38\n\x04Peer\x12\x30\n\x04Push\x12\x11.gradwire.Weights\x1a\x11.gradwire.Receipt(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dgradwire_proto/training.proto\x12\x08gradwire\x1a\x1bgradwire_proto/tensor.proto\"\t\n\x07Request\"\x1e\n\x07Receipt\x12\x13\n\x0bwants_whole\x18\x01 \x01(\x08\"\xa0\x01\n\x07Weights\x12\x0e\n\x06serial\x18\x01 \x01(\r\x12\x10\n\x08\x65xchange\x18\x02 \x01(\r\x12\x0b\n\x03\x61ge\x18\x03 \x01(\x04\x12\x13\n\x0bsample_seed\x18\x04 \x01(\x04\x12\x0f\n\x07version\x18\x05 \x01(\r\x12\x0e\n\x06merged\x18\x06 \x01(\r\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\"]\n\x0b\x41\x63tivations\x12\x0e\n\x06serial\x18\x01 \x01(\r\x12\x0c\n\x04rows\x18\x02 \x01(\r\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\"l\n\tGradients\x12\x14\n\x0cheld_seconds\x18\x01 \x01(\x02\x12\x17\n\x0f\x63ompute_seconds\x18\x02 \x01(\x02\x12!\n\x07tensors\x18\x0e \x03(\x0b\x32\x10.gradwire.Tensor\x12\r\n\x05\x63hunk\x18\x0f \x01(\x0c\x32v\n\nAggregator\x12\x34\n\x08\x44ownload\x12\x11.gradwire.Request\x1a\x11.gradwire.Weights(\x01\x30\x01\x12\x32\n\x06Upload\x12\x11.gradwire.Weights\x1a\x11.gradwire.Receipt(\x01\x30\x01\x32\x42\n\x07\x42\x61\x63kend\x12\x37\n\x05Train\x12\x15.gradwire.Activations\x1a\x13.gradwire.Gradients(\x01\x30\x01\x32\x38\n\x04Peer\x12\x30\n\x04Push\x12\x11.gradwire.Weights\x1a\x11.gradwire.Receipt(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,17 +35,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REQUEST']._serialized_start=72
   _globals['_REQUEST']._serialized_end=81
   _globals['_RECEIPT']._serialized_start=83
-  _globals['_RECEIPT']._serialized_end=92
-  _globals['_WEIGHTS']._serialized_start=94
-  _globals['_WEIGHTS']._serialized_end=221
-  _globals['_ACTIVATIONS']._serialized_start=223
-  _globals['_ACTIVATIONS']._serialized_end=316
-  _globals['_GRADIENTS']._serialized_start=318
-  _globals['_GRADIENTS']._serialized_end=426
-  _globals['_AGGREGATOR']._serialized_start=428
-  _globals['_AGGREGATOR']._serialized_end=546
-  _globals['_BACKEND']._serialized_start=548
-  _globals['_BACKEND']._serialized_end=614
-  _globals['_PEER']._serialized_start=616
-  _globals['_PEER']._serialized_end=672
+  _globals['_RECEIPT']._serialized_end=113
+  _globals['_WEIGHTS']._serialized_start=116
+  _globals['_WEIGHTS']._serialized_end=276
+  _globals['_ACTIVATIONS']._serialized_start=278
+  _globals['_ACTIVATIONS']._serialized_end=371
+  _globals['_GRADIENTS']._serialized_start=373
+  _globals['_GRADIENTS']._serialized_end=481
+  _globals['_AGGREGATOR']._serialized_start=483
+  _globals['_AGGREGATOR']._serialized_end=601
+  _globals['_BACKEND']._serialized_start=603
+  _globals['_BACKEND']._serialized_end=669
+  _globals['_PEER']._serialized_start=671
+  _globals['_PEER']._serialized_end=727
 # @@protoc_insertion_point(module_scope)

@@ -12,24 +12,30 @@ class Request(_message.Message):
     def __init__(self) -> None: ...
 
 class Receipt(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("wants_whole",)
+    WANTS_WHOLE_FIELD_NUMBER: _ClassVar[int]
+    wants_whole: bool
+    def __init__(self, wants_whole: _Optional[bool] = ...) -> None: ...
 
 class Weights(_message.Message):
-    __slots__ = ("serial", "exchange", "age", "sample_seed", "tensors", "chunk")
+    __slots__ = ("serial", "exchange", "age", "sample_seed", "version", "merged", "tensors", "chunk")
     SERIAL_FIELD_NUMBER: _ClassVar[int]
     EXCHANGE_FIELD_NUMBER: _ClassVar[int]
     AGE_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_SEED_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    MERGED_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     serial: int
     exchange: int
     age: int
     sample_seed: int
+    version: int
+    merged: int
     tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     chunk: bytes
-    def __init__(self, serial: _Optional[int] = ..., exchange: _Optional[int] = ..., age: _Optional[int] = ..., sample_seed: _Optional[int] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, serial: _Optional[int] = ..., exchange: _Optional[int] = ..., age: _Optional[int] = ..., sample_seed: _Optional[int] = ..., version: _Optional[int] = ..., merged: _Optional[int] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
 
 class Activations(_message.Message):
     __slots__ = ("serial", "rows", "tensors", "chunk")

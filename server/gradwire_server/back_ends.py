@@ -8,6 +8,7 @@ from torch import nn
 from gradwire_core.experiment import Experiment
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.learner import Learner
+from gradwire_core.models.network import Network
 from gradwire_core.tensors import Tensors
 from gradwire_proto.control_pb2 import Member
 
@@ -17,8 +18,8 @@ class SharedBackEnd:
 
     saved = ("_learner",)
 
-    def __init__(self, layers: nn.Sequential, experiment: Experiment) -> None:
-        self._learner = Learner(layers, experiment, experiment.device.backend)
+    def __init__(self, network: Network, experiment: Experiment) -> None:
+        self._learner = _learner(network.lent, network.back, experiment)
 
     def learner_for(self, member: Member) -> Learner:
         return self._learner
@@ -35,12 +36,12 @@ class BackEndPerNode:
 
     saved = ("_learners", "_average")
 
-    def __init__(self, layers: nn.Sequential, experiment: Experiment) -> None:
+    def __init__(self, network: Network, experiment: Experiment) -> None:
         self._learners = [
-            Learner(deepcopy(layers), experiment, experiment.device.backend)
+            _learner(network.lent, deepcopy(network.back), experiment)
             for _ in range(experiment.node_count)
         ]
-        self._average: Tensors = layers.state_dict()
+        self._average: Tensors = network.back.state_dict()
         self._latest_mean = self._average
 
     def learner_for(self, member: Member) -> Learner:
@@ -61,3 +62,7 @@ class BackEndPerNode:
 
     def model(self) -> Tensors:
         return self._latest_mean
+
+
+def _learner(lent: nn.Sequential, own: nn.Sequential, experiment: Experiment) -> Learner:
+    return Learner(own, experiment, experiment.device.backend, runs=nn.Sequential(*lent, *own))

@@ -11,9 +11,10 @@ import torch
 from gradwire_core.frameworks import Training, node_name
 from gradwire_core.learning.learner import Learner
 from gradwire_core.learning.local import Tally, steps_per_round
-from gradwire_core.learning.loss import Objective
+from gradwire_core.learning.optimizer import gradient_of
+from gradwire_core.node.crossing import Crossing
 from gradwire_core.node.role import Assignment, Progress
-from gradwire_core.node.split import SERVICE, batch_layout, batches_in_flight
+from gradwire_core.node.split import SERVICE
 from gradwire_core.seeds import derive_seed
 from gradwire_core.tensors import Layout, Tensors, are_finite
 from gradwire_core.wire.frames import MalformedError
@@ -38,12 +39,13 @@ class Backend:
 
     def __init__(self, assignment: Assignment, progress: Progress) -> None:
         self._experiment = experiment = assignment.experiment
-        self._smashed_row = assignment.network.smashed_row()
+        self._crossing = crossing = Crossing(experiment, assignment.network)
         self._classes, self._loss = assignment.network.classes, assignment.loss
         kind = BackEndPerNode if experiment.has_backend_per_node else SharedBackEnd
-        self._back_end = kind(assignment.network.back, experiment)
+        self._back_end = kind(assignment.network, experiment)
+        self._lent, self._lent_parameters = crossing.lent_state(), crossing.lent_parameters()
         self._inbox, self._progress = assignment.endpoint.inbox, progress
-        capacity = batches_in_flight(experiment, self._smashed_row)
+        capacity = crossing.batches_in_flight()
         self._is_crowded, self._usher = bool(capacity), Usher(capacity or 0)
         assignment.endpoint.listen(SERVICE, {"Train": self._train}, assignment.node_names)
 
@@ -53,8 +55,8 @@ class Backend:
         learners = {node: self._back_end.learner_for(member) for node, member in members.items()}
         due = {node: steps_per_round(m.rows, self._experiment.train) for node, m in members.items()}
         for batch in self._batches(order.serial, due):
-            if are_finite({"activations": batch.tensors["activations"]}):
-                _step(learners[batch.node], self._loss, batch, tally)
+            if are_finite(batch.tensors):
+                self._step(learners[batch.node], batch, tally)
                 due[batch.node] -= 1
             else:
                 tally.refused.append(batch.node)
@@ -67,6 +69,26 @@ class Backend:
 
     def model(self) -> Tensors:
         return self._back_end.model()
+
+    def _step(self, learner: Learner, batch: Batch, tally: Tally) -> None:
+        started = time.perf_counter()
+        for name, weight in self._lent.items():
+            weight.copy_(batch.tensors[name])
+        activations = batch.tensors["activations"].to(learner.device).requires_grad_()
+        labels = batch.tensors["labels"].to(learner.device, torch.int64)
+        loss = self._loss(learner.forward(activations), labels)
+        torch.autograd.backward(loss)
+        gradients = {"gradients": gradient_of(activations)}
+        if self._crossing.drops_dead_gradients:
+            behind_relu = torch.ops.aten.threshold_backward
+            gradients["gradients"] = behind_relu(activations.grad, activations.detach(), 0)
+        for name, parameter in self._lent_parameters.items():
+            gradients[name], parameter.grad = gradient_of(parameter), None
+        now = time.perf_counter()
+        header = Gradients(held_seconds=now - batch.arrived, compute_seconds=now - started)
+        batch.answers.put((header, gradients))  # it is encoded and travels during the step
+        learner.optimizer.step()
+        tally.add(loss, len(labels), started)
 
     def _batches(self, serial: int, due: dict[str, int]) -> Iterator[Batch]:
         """In seeded turns, while others' wait. With a deadline, nobody waits for a straggler."""
@@ -96,16 +118,16 @@ class Backend:
                 if self._is_crowded:
                     serial = call.receive(Activations)[0].serial
                     self._usher.ask(serial, call.other, lambda: answers.put((Gradients(), {})))
-                    yield from _next_answer(call, answers)
+                    yield from self._next_answer(call, answers)
                 serial = self._accept(call, answers)
-                yield from _next_answer(call, answers)
+                yield from self._next_answer(call, answers)
                 self._usher.release(serial, call.other)
         finally:  # a node has one call a round: if that breaks, the steps so far stand
             self._inbox.give_up([call.other], serial)
             self._usher.release(serial, call.other, for_good=True)
 
     def _accept(self, call: Served, answers: Answers) -> int:
-        header, tensors = call.receive(Activations, self._expected)
+        header, tensors = self._crossing.up.receive(call, Activations, self._expected)
         labels = tensors["labels"].numpy()
         if not 0 <= labels.min() <= labels.max() < self._classes:
             raise MalformedError("a label names no class")
@@ -117,24 +139,10 @@ class Backend:
     def _expected(self, header: Activations) -> Layout:
         if not 0 < header.rows <= self._experiment.train.batch_size:
             raise MalformedError(f"a batch cannot have {header.rows} rows")
-        return batch_layout(self._smashed_row, header.rows)
+        return self._crossing.batch_layout(header.rows)
 
-
-def _next_answer(call: Served, answers: Answers) -> Iterator[bytes]:
-    if not (answer := answers.get()):
-        raise LinkError(f"{call.other} is out of this round")
-    return call.frames_of(*answer)
-
-
-def _step(learner: Learner, objective: Objective, batch: Batch, tally: Tally) -> None:
-    started = time.perf_counter()
-    activations = batch.tensors["activations"].to(learner.device).requires_grad_()
-    labels = batch.tensors["labels"].to(learner.device)
-    loss = objective(learner.forward(activations), labels)
-    torch.autograd.backward(loss)
-    assert activations.grad is not None
-    now = time.perf_counter()
-    header = Gradients(held_seconds=now - batch.arrived, compute_seconds=now - started)
-    batch.answers.put((header, {"gradients": activations.grad}))  # it travels during the step
-    learner.optimizer.step()
-    tally.add(loss, len(labels), started)
+    def _next_answer(self, call: Served, answers: Answers) -> Iterator[bytes]:
+        if not (answer := answers.get()):
+            raise LinkError(f"{call.other} is out of this round")
+        header, gradients = answer
+        return call.frames_of(header, self._crossing.down.encode(gradients))

@@ -1,5 +1,6 @@
 """Gossip learning (Hegedűs, Danner and Jelasity, 2021): what a node sends, and how it merges."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ import torch
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.schema.learning import GossipSettings
 from gradwire_core.tensors import Layout, Spec, Tensors, layout_of
+
+Completion = Callable[[Tensors, Tensors], Tensors]  # fills the gaps in what was sent from one's own
 
 
 class Rumour(NamedTuple):
@@ -36,17 +39,15 @@ class GossipModel:
             return Rumour(self.state, self.age, 0)
         return Rumour(self._gather(self._coordinates(sample_seed)), self.age, sample_seed)
 
-    def merge(self, received: Rumour) -> None:
+    def merge(self, received: Rumour, complete: Completion = lambda sent, _: sent) -> None:
+        coordinates = self._coordinates(received.sample_seed) if self._settings.share < 1 else {}
+        own = self._gather(coordinates) if coordinates else self.state
         weight = self._weight(received.age)
-        weights = [1 - weight, weight]
-        if self._settings.share == 1:
-            for name, merged in weighted_mean([self.state, received.tensors], weights).items():
-                self.state[name].copy_(merged)
-        else:
-            coordinates = self._coordinates(received.sample_seed)
-            own = self._gather(coordinates)
-            for name, merged in weighted_mean([own, received.tensors], weights).items():
-                self.state[name].put_(coordinates[name], merged)
+        merged = weighted_mean([own, complete(received.tensors, own)], [1 - weight, weight])
+        for name, tensor in self.state.items():
+            tensor.put_(coordinates[name], merged[name]) if coordinates else tensor.copy_(
+                merged[name]
+            )
         self.age = (
             received.age if self._settings.merge == "replace" else max(self.age, received.age)
         )

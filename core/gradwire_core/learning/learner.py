@@ -25,14 +25,19 @@ def executable(layers: nn.Sequential, experiment: Experiment, device: str) -> nn
 class Learner:
     saved = ("_state", "optimizer")
 
-    def __init__(self, layers: nn.Sequential, experiment: Experiment, device: str) -> None:
-        self.layers = layers.to(device)
-        self.device = device
-        self.forward: Callable[[torch.Tensor], torch.Tensor] = executable(
-            layers, experiment, device
-        )
+    def __init__(
+        self,
+        layers: nn.Sequential,
+        experiment: Experiment,
+        device: str,
+        runs: nn.Sequential | None = None,
+    ) -> None:
+        """It owns `layers`. After a hand-off, those that it `runs` are fewer or more."""
+        self.layers, self.device = layers.to(device), device
+        runs = layers if runs is None else runs.to(device)
+        self.forward: Callable[[torch.Tensor], torch.Tensor] = executable(runs, experiment, device)
         if Plugin.named_by(experiment.model.name):
-            self.forward = partial(_forward_with_care, self.forward, layers)
+            self.forward = partial(_forward_with_care, self.forward, runs)
         self.optimizer = Optimizer(layers.parameters(), experiment.train)
         self._state: Tensors = dict(layers.state_dict())
         self._resets_optimizer = experiment.resets_optimizer

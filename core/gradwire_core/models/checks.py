@@ -17,7 +17,7 @@ def check_answers(name: str, logits: object, rows: int, classes: int) -> None:
 
 
 def check_state(name: str, whole: nn.Sequential) -> None:
-    if not _trained(whole):
+    if not trained(whole):
         raise InputError(f"{name} has no parameter to train")
     if not are_finite(whole.state_dict()):
         raise InputError(
@@ -29,11 +29,12 @@ def cuts_of(whole: nn.Sequential) -> dict[str, int]:
     """The depth of each child after which both sides have parameters, and share none."""
     cuts = {}
     for depth, name in enumerate(whole._modules, start=1):  # named_children omits a repeated one
-        front, back = _trained(whole[:depth]), _trained(whole[depth:])
+        front, back = trained(whole[:depth]), trained(whole[depth:])
         if front and back and front.isdisjoint(back):
             cuts[name] = depth
     return cuts
 
 
-def _trained(layers: nn.Module) -> set[int]:
+def trained(layers: nn.Module) -> set[int]:
+    """The identities of its parameters that learn."""
     return {id(parameter) for parameter in layers.parameters() if parameter.requires_grad}

@@ -11,17 +11,24 @@ from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import BACKEND
 from gradwire_core.models import checks
+from gradwire_core.models.handoff import handoff_depth
+from gradwire_core.models.kernels.matching import ends_with_relu
 from gradwire_core.seeds import derive_seed
 from gradwire_core.tensors import Spec
 
 
 @dataclass(frozen=True)
 class Network:
-    """The three share their layers. Where nodes train the whole model, `back` is empty."""
+    """All share their layers. Where nodes train the whole model, `back` is empty.
+
+    A node owns `front`. It runs `near`, and the back end runs the rest, `lent`, on its behalf.
+    """
 
     whole: nn.Sequential
     front: nn.Sequential
     back: nn.Sequential
+    near: nn.Sequential
+    lent: nn.Sequential
     features: int
     classes: int
 
@@ -37,24 +44,51 @@ class Network:
                 # It also gives lazy layers their weights.
                 checks.check_answers(name, _probe(whole, features, rows=2), 2, classes)
             checks.check_state(name, whole)
-            depth = _depth(whole, experiment)
-            front, back = cast(nn.Sequential, whole[:depth]), cast(nn.Sequential, whole[depth:])
+            front, back = _halves(whole, _depth(whole, experiment))
             if not isinstance(_probe(front, features), torch.Tensor):
                 raise InputError(f"model.cut: only one tensor can cross the cut of {name}")
-        return cls(whole, front, back, features, classes)
+            near, lent = _halves(front, handoff_depth(front, features, experiment))
+        return cls(whole, front, back, near, lent, features, classes)
+
+    def divided(self, cut: int, handoff: int) -> "Network":
+        """The same layers, with so many children in `front` and in `near`."""
+        front, back = _halves(self.whole, cut)
+        return Network(
+            self.whole, front, back, *_halves(front, handoff), self.features, self.classes
+        )
+
+    @property
+    def cut(self) -> str | None:
+        return list(self.front._modules)[-1] if len(self.back) else None
+
+    @property
+    def node_parameters(self) -> int:
+        return sum(tensor.numel() for tensor in self.front.parameters())
+
+    @property
+    def handoff(self) -> str | None:
+        return list(self.near._modules)[-1] if len(self.lent) else None
+
+    @property
+    def sends_relu_output(self) -> bool:
+        return ends_with_relu(self.near)
 
     def held_by(self, participant: str) -> nn.Sequential:
         return self.back if participant == BACKEND else self.front
 
     def smashed_row(self) -> Spec:
-        """What one row has become at the cut."""
-        row = _probe(self.front, self.features)[0]
+        """What one row has become when it leaves the node."""
+        row = _probe(self.near, self.features)[0]
         return Spec(row.dtype, tuple(row.shape))
 
     def flops(self) -> tuple[int, int]:
-        """Forward FLOPs per row, in front of the cut and behind it."""
-        front = _count_flops(self.front, self.features)
-        return front, _count_flops(self.whole, self.features) - front
+        """Forward FLOPs per row, on a node and on the back end."""
+        near = _count_flops(self.near, self.features)
+        return near, _count_flops(self.whole, self.features) - near
+
+
+def _halves(layers: nn.Sequential, depth: int) -> tuple[nn.Sequential, nn.Sequential]:
+    return cast(nn.Sequential, layers[:depth]), cast(nn.Sequential, layers[depth:])
 
 
 def _depth(whole: nn.Sequential, experiment: Experiment) -> int:

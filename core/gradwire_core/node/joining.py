@@ -21,7 +21,6 @@ from gradwire_core.node.role import Assignment
 from gradwire_core.plugins import sha256_of
 from gradwire_core.schema.network import NetworkSettings
 from gradwire_core.tensors import Layout, Spec, Tensors, layout_of
-from gradwire_core.wire.codecs import coders_of
 from gradwire_core.wire.credentials import Credentials
 from gradwire_core.wire.endpoint import Endpoint
 from gradwire_core.wire.shaping import Shaper
@@ -63,7 +62,7 @@ def take_assignment(coordinator: Call, invitation: Invitation, exporter: Exporte
     credentials = Credentials(name, permit.secret, permit.authority, permit.certificate, permit.key)
     nearby = ANY_LOOPBACK_PORT if invitation.coordinator.is_loopback else Address(EVERYWHERE, 0)
     shaper = Shaper(experiment, name) if experiment.network != NetworkSettings() else None
-    line = Line(exporter.follow(name, run=permit.secret), shaper, coders_of(experiment))
+    line = Line(exporter.follow(name, run=permit.secret), shaper)
     endpoint = Endpoint(credentials, invitation.listen or nearby, experiment.liveness.timeout, line)
     return Assignment(
         name, experiment, network, endpoint, parts, weighted_loss(welcome.class_weights)

@@ -29,7 +29,8 @@ class Assignment:
         return [node_name(index) for index in range(self.experiment.node_count)]
 
     def local_training(self, progress: "Progress") -> LocalTraining:
-        learner = Learner(self.network.front, self.experiment, self.experiment.device.nodes)
+        network, device = self.network, self.experiment.device.nodes
+        learner = Learner(network.front, self.experiment, device, runs=network.near)
         shard, node = self.parts["train"], node_index(self.name)
         return LocalTraining(learner, shard, self.experiment, node, progress.trained_a_step)
 

@@ -2,38 +2,21 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from gradwire_core import linux
-from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import BACKEND
 from gradwire_core.learning.local import Rows, Tally
+from gradwire_core.node.crossing import Crossing
 from gradwire_core.node.role import Assignment, Progress
-from gradwire_core.tensors import Layout, Spec, size_in_bytes
 from gradwire_core.wire.streams import Call
 from gradwire_proto import training_pb2
 from gradwire_proto.training_pb2 import Activations, Gradients
 
 SERVICE = training_pb2.DESCRIPTOR.services_by_name["Backend"]
-
-IN_FLIGHT_BYTES = 128 << 20  # of activations: 8 batches of nids-cnn
-
-
-def batch_layout(smashed_row: Spec, rows: int) -> Layout:
-    return {
-        "activations": Spec(smashed_row.dtype, (rows, *smashed_row.shape)),
-        "labels": Spec(torch.int64, (rows,)),
-    }
-
-
-def batches_in_flight(experiment: Experiment, smashed_row: Spec) -> int | None:
-    """How many the back end invites at a time. None if every node may send when it is ready."""
-    fit = IN_FLIGHT_BYTES // size_in_bytes(batch_layout(smashed_row, experiment.train.batch_size))
-    return max(fit, 2) if fit < experiment.node_count else None
 
 
 class Trainer:
@@ -42,28 +25,58 @@ class Trainer:
     def __init__(self, assignment: Assignment, progress: Progress) -> None:
         self._endpoint, self._loss = assignment.endpoint, assignment.loss
         experiment, network = assignment.experiment, assignment.network
-        self._is_split = experiment.parts.is_split
-        self._is_crowded = self._is_split and batches_in_flight(experiment, network.smashed_row())
+        self._crossing = Crossing(experiment, network) if experiment.parts.is_split else None
+        self._is_crowded = self._crossing and self._crossing.batches_in_flight()
         if self._is_crowded:  # most nodes are waiting, and should not each sit on a batch's memory
             linux.keep_freed_memory(largest=4 << 20)
         self.local = assignment.local_training(progress)
 
     def train_round(self, serial: int) -> None:
         batches = self.local.batches()
-        if not self._is_split:
+        if not self._crossing:
             self.local.train(batches, self._loss)
             return
-        with self._endpoint.call(BACKEND, SERVICE, "Train") as backend:
-            if self._is_crowded:
-                batches = _when_invited(batches, backend, serial)
-            self.local.train(batches, partial(_RemoteLoss.apply, backend, serial, self.local.tally))
+        with self._endpoint.call(BACKEND, SERVICE, "Train") as call:
+            backend = _BackEnd(call, self._crossing, serial, self.local.tally)
+            self.local.train(
+                backend.inviting(batches) if self._is_crowded else batches, backend.loss
+            )
 
 
-def _when_invited(batches: Iterator[Rows], backend: Call, serial: int) -> Iterator[Rows]:
-    for batch in batches:
-        backend.send(Activations(serial=serial))
-        backend.receive(Gradients)
-        yield batch
+class _BackEnd:
+    """As a node sees it during one round."""
+
+    def __init__(self, call: Call, crossing: Crossing, serial: int, tally: Tally) -> None:
+        self._call, self._crossing, self._serial, self._tally = call, crossing, serial, tally
+        self._lent, self._lent_parameters = crossing.lent_state(), crossing.lent_parameters()
+
+    def inviting(self, batches: Iterator[Rows]) -> Iterator[Rows]:
+        for batch in batches:
+            self._call.send(Activations(serial=self._serial))
+            self._call.receive(Gradients)
+            yield batch
+
+    def loss(self, activations: Tensor, labels: Tensor) -> Tensor:
+        lent = self._lent_parameters.values()
+        loss: Tensor = _RemoteLoss.apply(self, labels, activations, *lent)  # type: ignore[no-untyped-call]
+        return loss
+
+    def send(self, activations: Tensor, labels: Tensor) -> None:
+        batch = {"activations": activations, "labels": labels.to(self._crossing.label_type)}
+        header = Activations(serial=self._serial, rows=len(labels))
+        self._call.send(header, self._crossing.up.encode(batch | self._lent))
+        self._expected, self._sent = self._crossing.answer_layout(len(labels)), time.perf_counter()
+
+    def gradients(self) -> list[Tensor]:
+        """Of the activations, and then of each lent parameter."""
+        answer, tensors = self._crossing.down.receive(
+            self._call, Gradients, lambda _: self._expected
+        )
+        tally, round_trip = self._tally, time.perf_counter() - self._sent
+        tally.remote_seconds += round_trip
+        tally.transfer_seconds += max(0, round_trip - answer.held_seconds)
+        tally.compute_seconds += answer.compute_seconds
+        return list(tensors.values())
 
 
 class _RemoteLoss(torch.autograd.Function):
@@ -75,19 +88,12 @@ class _RemoteLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        context: Any, backend: Call, serial: int, tally: Tally, activations: Tensor, labels: Tensor
+        context: Any, backend: _BackEnd, labels: Tensor, activations: Tensor, *lent: Tensor
     ) -> Tensor:
-        header = Activations(serial=serial, rows=len(labels))
-        backend.send(header, {"activations": activations, "labels": labels})
-        context.backend, context.tally, context.sent = backend, tally, time.perf_counter()
-        context.layout = {"gradients": Spec(activations.dtype, tuple(activations.shape))}
+        context.backend = backend
+        backend.send(activations, labels)
         return activations.new_zeros(())
 
     @staticmethod
-    def backward(context: Any, *unit: Tensor) -> tuple[None, None, None, Tensor, None]:
-        answer, tensors = context.backend.receive(Gradients, lambda _: context.layout)
-        tally, round_trip = context.tally, time.perf_counter() - context.sent
-        tally.remote_seconds += round_trip
-        tally.transfer_seconds += max(0, round_trip - answer.held_seconds)
-        tally.compute_seconds += answer.compute_seconds
-        return None, None, None, tensors["gradients"].to(unit[0].device), None
+    def backward(context: Any, *unit: Tensor) -> tuple[Tensor | None, ...]:
+        return None, None, *(tensor.to(unit[0].device) for tensor in context.backend.gradients())

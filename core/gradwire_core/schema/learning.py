@@ -73,16 +73,6 @@ class GossipSettings(Settings):
     token_capacity: int = Field(20, ge=1, description="The token account's C.")
 
 
-class CompressionSettings(Settings):
-    activations: Annotated[str, OneOf(catalog.CODECS)] = Field(
-        "none", description="The codec for what a node sends to the back end."
-    )
-    gradients: Annotated[str, OneOf(catalog.CODECS)] = Field("none", description="For its answers.")
-    weights: Annotated[str, OneOf(catalog.CODECS)] = Field(
-        "none", description="For models, between any participants."
-    )
-
-
 class EvaluationSettings(Settings):
     every: int = Field(
         1, ge=0, description="Validate every so many rounds. 0: only the final test."

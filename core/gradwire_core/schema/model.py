@@ -2,10 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from gradwire_core import catalog
 from gradwire_core.schema.base import OneOf, Settings
+
+AUTO = "auto"
 
 
 class ModelSettings(Settings):
@@ -14,9 +16,18 @@ class ModelSettings(Settings):
         None,
         description="The last layer on a split node. If null, its paper's, or the first.",
     )
+    handoff: str | None = Field(
+        None,
+        description="An earlier layer, whose output is sent in place of the cut's. Or `auto`.",
+    )
     kernels: Literal["tuned", "plain"] = Field(
         "tuned", description="`plain` runs the ordinary torch modules on the CPU too."
     )
+
+    @field_validator("handoff")
+    @classmethod
+    def _none_is_null(cls, name: str | None) -> str | None:
+        return {"none": None, AUTO: AUTO}.get(str(name).lower(), name)
 
     @property
     def cut_layer(self) -> str | None:

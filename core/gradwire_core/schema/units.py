@@ -5,6 +5,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
+from gradwire_core.errors import InputError
+
 _NUMBER = r"\s*(\d+\.?\d*(?:e[+-]?\d+)?|\.\d+)\s*"
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
 _MULTIPLES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9}
@@ -31,6 +33,13 @@ def _bits_per_second(value: object) -> float:
     if rate < 1000:
         raise ValueError("must be at least 1kbit")
     return rate
+
+
+def parse_count(value: object, name: str) -> float:
+    match = re.fullmatch(rf"{_NUMBER}([kmg]?)(?:flops?)?\s*", str(value).lower())
+    if not match:
+        raise InputError(f"{name}={value}: must be a number, as in 250000, 250k or 1.5M")
+    return float(match[1]) * _MULTIPLES[match[2]]
 
 
 Seconds = Annotated[float, Field(gt=0, le=30 * DAY), BeforeValidator(_seconds)]

@@ -11,7 +11,15 @@ from typing import Any, TypeVar
 import torch
 from google.protobuf.message import DecodeError, Message
 
-from gradwire_core.tensors import Layout, Spec, Tensors, bytes_of, layout_of, size_in_bytes
+from gradwire_core.tensors import (
+    Layout,
+    Spec,
+    Tensors,
+    bytes_of,
+    layout_of,
+    memory_order,
+    size_in_bytes,
+)
 from gradwire_proto.tensor_pb2 import Tensor
 
 CHUNK_BYTES = 1 << 20
@@ -36,8 +44,8 @@ def pack(
     header.CopyFrom(message)
     memory: deque[memoryview] = deque()
     for name, tensor in (tensors or {}).items():
-        order = _memory_order(tensor)
-        header.tensors.add(name=name, dtype=_name(tensor.dtype), shape=tensor.shape, order=order)
+        order = memory_order(tensor)  # it crosses as it lies, and is transposed at neither end
+        header.tensors.add(name=name, dtype=name_of(tensor.dtype), shape=tensor.shape, order=order)
         elements = tensor.detach().permute(order) if order else tensor.detach()
         memory.append(bytes_of(elements.cpu()))
     return _frames(header.SerializeToString(), memory, chunk_bytes)
@@ -111,7 +119,7 @@ def _chunk_prefix(size: int) -> bytes:
 
 def _check(described: list[Tensor], layout: Layout) -> None:
     found = [(tensor.name, tensor.dtype, tuple(tensor.shape)) for tensor in described]
-    wanted = [(name, _name(spec.dtype), spec.shape) for name, spec in layout.items()]
+    wanted = [(name, name_of(spec.dtype), spec.shape) for name, spec in layout.items()]
     if found != wanted:
         odd = [tensor for tensor in found if tensor not in wanted][:1]
         missing = [tensor for tensor in wanted if tensor not in found][:1]
@@ -129,12 +137,5 @@ def _allocate(description: Tensor, spec: Spec) -> tuple[torch.Tensor, memoryview
     return tensor, bytes_of(tensor.permute(order))
 
 
-def _memory_order(tensor: torch.Tensor) -> list[int]:
-    """A channels-last tensor crosses as it lies, rather than being transposed at both ends."""
-    if tensor.is_contiguous():
-        return []
-    return sorted(range(tensor.ndim), key=tensor.stride, reverse=True)
-
-
-def _name(dtype: torch.dtype) -> str:
+def name_of(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")

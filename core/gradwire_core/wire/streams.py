@@ -1,7 +1,7 @@
 """The two ends of a call."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,7 +15,6 @@ from google.protobuf.message import Message
 
 from gradwire_core.addresses import Address
 from gradwire_core.tensors import Layout, Tensors
-from gradwire_core.wire.codecs import Coder
 from gradwire_core.wire.frames import CHUNK_BYTES, M, no_tensors, pack, payload_bytes, unpack
 from gradwire_core.wire.meter import Meter
 from gradwire_core.wire.shaping import Shaper
@@ -37,7 +36,6 @@ class Line:
 
     meter: Meter = field(default_factory=Meter)
     shaper: Shaper | None = None
-    coders: Mapping[type, Coder] = field(default_factory=dict)  # by the kind of message
     halfway: Callable[[], None] | None = None  # if set, it takes a transfer's second half's place
 
 
@@ -52,12 +50,6 @@ class Stream:
     def receive(
         self, kind: type[M], expect: Callable[[M], Layout] = no_tensors
     ) -> tuple[M, Tensors]:
-        if not (coder := self._line.coders.get(kind)):
-            return self._receive(kind, expect)
-        message, parts = self._receive(kind, lambda header: coder.allow(header, expect(header)))
-        return message, coder.decode(parts, expect(message))
-
-    def _receive(self, kind: type[M], expect: Callable[[M], Layout]) -> tuple[M, Tensors]:
         shaper, arriving = self._line.shaper, self._frames
         shaped = shaper and closing(shaper.receive(self.other, arriving, self.ended))
         try:
@@ -75,8 +67,6 @@ class Stream:
 
     def frames_of(self, message: Message, tensors: Tensors | None = None) -> Iterator[bytes]:
         """They are cut as they are asked for, so the tensors must not change until the last one."""
-        if tensors and (coder := self._line.coders.get(type(message))):
-            tensors = coder.encode(tensors)
         shaper, size = self._line.shaper, payload_bytes(tensors or {})
         chunk_bytes = shaper.chunk_bytes(self.other) if shaper else CHUNK_BYTES
         if halfway := size > 1 and self._line.halfway:

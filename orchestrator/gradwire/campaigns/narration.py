@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gradwire.campaigns.grid import Point
 from gradwire.results.headline import MISSING, duration, ratio, scaled
 from gradwire.results.tables import Row
+from gradwire.terminal import aligned
 
 if TYPE_CHECKING:
     from gradwire.campaigns.record import Record
@@ -26,7 +27,7 @@ def outlook(record: "Record") -> str:
         line += f"; {strays:,} more in the folder, which the table will leave out"
     if not pending:
         return line
-    at_most = "up to " if any(run.experiment.train.patience for run in pending) else ""
+    at_most = "up to " if any(run.experiment.may_send_less for run in pending) else ""
     traffic = scaled(sum(record.found.payloads[run.folder] for run in pending), "B")
     return f"{line}; expect {at_most}{traffic} of traffic"
 
@@ -36,7 +37,7 @@ def listing(plan: Sequence[Row]) -> list[str]:
         (run["folder"], run["state"], scaled(run["payload_bytes"], "B"), duration(run["seconds"]))
         for run in plan
     ]
-    return _aligned([("run", "state", "traffic", "time"), *rows], left=2)
+    return aligned([("run", "state", "traffic", "time"), *rows], left=2)
 
 
 def ending(record: "Record", run: Point) -> str:
@@ -60,19 +61,10 @@ def means(record: "Record") -> list[str]:
         scores = (_spread([run[score] for run in runs]) for score in ("accuracy", "macro_f1"))
         payload = fmean(run["payload_bytes"] for run in runs) if runs else None
         rows.append((*cell, str(len(runs)), *scores, scaled(payload, "B")))
-    return ["", *_aligned(rows, left=len(labels))]
+    return ["", *aligned(rows, left=len(labels))]
 
 
 def _spread(values: list[float]) -> str:
     if len(values) < 2:
         return ratio(values[0]) if values else MISSING
     return f"{ratio(fmean(values))} ± {ratio(stdev(values))}"
-
-
-def _aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
-    """The first `left` columns are text, and the others figures."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(f"{text:{'<' if n < left else '>'}{widths[n]}}" for n, text in enumerate(row))
-        for row in rows
-    ]

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from gradwire.cli import campaigns, data, edge, exports, reports, training
+from gradwire.cli import campaigns, data, edge, exports, planning, reports, training
 
 app = typer.Typer(
     add_completion=False,
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for group in (training, campaigns, reports, edge, data, exports):
+for group in (training, campaigns, planning, reports, edge, data, exports):
     app.add_typer(group.commands)
 
 

@@ -87,7 +87,7 @@ def of_test(job: Job, kept: Snapshot | None, by_site: list[BySite]) -> dict[str,
 
 def of_models(job: Job, kept: Snapshot | None) -> dict[str, Any]:
     experiment, network = job.experiment, job.network
-    halves = [(network.front, experiment.device.nodes), (network.back, experiment.device.backend)]
+    halves = [(network.near, experiment.device.nodes), (network.back, experiment.device.backend)]
     is_tuned = any(executable(half, experiment, device) is not half for half, device in halves)
     node_flops, backend_flops = network.flops()
     return {
@@ -96,10 +96,12 @@ def of_models(job: Job, kept: Snapshot | None) -> dict[str, Any]:
         "model": {
             "name": PurePath(job.experiment.model.name).name,
             "parameters": sum(tensor.numel() for tensor in network.whole.parameters()),
-            "node_parameters": sum(tensor.numel() for tensor in network.front.parameters()),
+            "node_parameters": network.node_parameters,
             "cut_bytes_per_row": size_in_bytes({"row": network.smashed_row()})
             if experiment.parts.is_split
             else None,
+            "cut": network.cut,
+            "handoff": network.handoff,
             "node_flops_per_row": node_flops,
             "backend_flops_per_row": backend_flops,
             "round": kept and kept.round,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from gradwire.settings.layers import Layers
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import Agreement, Training
+from gradwire_core.schema.compression import SPARSE
 
 # A setting or a section, when it counts, and how to say so.
 CONDITIONS: list[tuple[str, Callable[[Experiment], bool], str]] = [
@@ -19,16 +20,22 @@ CONDITIONS: list[tuple[str, Callable[[Experiment], bool], str]] = [
         lambda e: e.parts.agreement is not Agreement.NONE,
         "where models travel",
     ),
+    (
+        "compression.share",
+        lambda e: SPARSE in e.compression.codecs,
+        "with the codec topk",
+    ),
     ("data.test", lambda e: e.data.test_path is None, "without data.test_path"),
     ("data.rows", lambda e: e.data.path is None, "for synthetic flows"),
     ("data.alpha", lambda e: e.data.partition == "dirichlet", "with data.partition=dirichlet"),
     (
-        "model.cut device.backend threads.backend compression.activations compression.gradients",
+        "model.cut model.handoff device.backend threads.backend "
+        "compression.activations compression.gradients",
         lambda e: e.parts.is_split,
         "with a back end",
     ),
     (
-        "aggregation.algorithm train.reset_optimizer",
+        "aggregation.algorithm train.reset_optimizer compression.downloads",
         lambda e: e.parts.agreement is Agreement.SERVER,
         "in federated and splitfed",
     ),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradwire_core.models.kernels.compiler import Floats1, Floats2, Floats3, helper, loop, reduction
+from gradwire_core.compiler import Floats1, Floats2, Floats3, helper, loop, reduction
 
 DEAD = np.float32(-1)  # in place of a winner's offset, where the ReLU lets no gradient through
 ZERO = np.float32(0)

@@ -22,6 +22,10 @@ def accelerate(layers: nn.Sequential) -> nn.Module:
     return Tuned(layers, steps) if any(isinstance(step, Block) for step in steps) else layers
 
 
+def ends_with_relu(layers: nn.Sequential) -> bool:
+    return any(_is_stock(last, nn.ReLU) for last in list(_leaves(layers))[-1:])
+
+
 class Tuned(nn.Module):
     def __init__(self, layers: nn.Sequential, steps: Sequence[Block | nn.Module]) -> None:
         super().__init__()

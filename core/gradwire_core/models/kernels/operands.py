@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from gradwire_core.models.kernels.compiler import array
+from gradwire_core.compiler import array
 from gradwire_core.models.kernels.loops import Pooled, Sums, Thin
 
 WeightAndBias = tuple[Tensor, Tensor]

@@ -12,6 +12,8 @@ from torch import Tensor
 Floats1 = NewType("Floats1", NDArray[np.float32])
 Floats2 = NewType("Floats2", NDArray[np.float32])
 Floats3 = NewType("Floats3", NDArray[np.float32])
+Bytes1 = NewType("Bytes1", NDArray[np.uint8])
+Words1 = NewType("Words1", NDArray[np.uint32])
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _TYPES = {
@@ -20,6 +22,8 @@ _TYPES = {
     Floats1: numba.float32[::1],
     Floats2: numba.float32[:, ::1],
     Floats3: numba.float32[:, :, ::1],
+    Bytes1: numba.uint8[::1],
+    Words1: numba.uint32[::1],
 }
 # Of the fast-math licences only fused multiply-adds: NaN keeps its meaning, and sums their order.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}

@@ -1,0 +1,41 @@
+# Accuracy against socket bytes, for the hand-off and every codec. data.path is any table of flows.
+title: What compression costs in accuracy
+notes:
+  - >-
+    "paper" sends float32 at the paper's cut. A codec's name alone applies it to all that its
+    framework sends. "mixed" is int4 activations and downloads, with topk gradients and uploads.
+  - >-
+    The frameworks run for different numbers of rounds, so compare each with its own "paper" row.
+base: {data.path: "???", rounds: 20, evaluation.every: 5}
+settings:
+  per_framework:
+    federated: {train.local_epochs: 3}
+    gossip: {rounds: 30, topology.kind: complete, evaluation.every: 10}
+grid:
+  protocol:
+    paper: {}
+    lossless:
+      compression: {activations: lossless, gradients: lossless, weights: lossless}
+    fp16: &fp16
+      compression: {activations: fp16, gradients: fp16, weights: fp16}
+    bf16:
+      compression: {activations: bf16, gradients: bf16, weights: bf16}
+    int8: &int8
+      compression: {activations: int8, gradients: int8, weights: int8}
+    int4: &int4
+      compression: {activations: int4, gradients: int4, weights: int4}
+    topk:
+      compression: {activations: topk, gradients: topk, weights: topk}
+    mixed: &mixed
+      compression: {activations: int4, gradients: topk, weights: topk, downloads: int4}
+    handoff: {model.handoff: auto}
+    handoff-fp16: {<<: *fp16, model.handoff: auto}
+    handoff-int8: {<<: *int8, model.handoff: auto}
+    handoff-int4: {<<: *int4, model.handoff: auto}
+    handoff-mixed: {<<: *mixed, model.handoff: auto}
+  framework: [splitfed, federated, gossip]
+exclude:
+  - framework: [federated, gossip]
+    protocol: [lossless, handoff, handoff-fp16, handoff-int8, handoff-int4, handoff-mixed]
+  - {framework: gossip, protocol: mixed}
+seeds: 5

@@ -1,0 +1,1 @@
+"""What to expect of a run, without training it."""

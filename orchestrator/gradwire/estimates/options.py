@@ -1,0 +1,61 @@
+"""Every way to place a job's model on its nodes, and what each would cost."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gradwire.estimates.pace import Pace
+from gradwire.estimates.payload import Sizes
+from gradwire.estimates.timing import Timing, sampled_rounds
+from gradwire.job import Job
+from gradwire_core.models.checks import cuts_of
+from gradwire_core.models.handoff import hides_the_input, places_in
+from gradwire_core.models.network import Network
+
+
+class Option(NamedTuple):
+    framework: str
+    cut: str | None
+    handoff: str | None
+    node_parameters: int
+    node_flops_per_row: int
+    flops_per_node: float
+    payload_bytes_per_round: float
+    payload_bytes: int
+    seconds: float
+
+
+def options_for(job: Job, pace: Pace, any_cut: bool, any_handoff: bool) -> Iterator[Option]:
+    experiment, sample = job.experiment, sampled_rounds(job.experiment)
+    rows = sum(
+        times * count for times, count in zip(job.census.rounds_in, job.shard_rows, strict=True)
+    )
+    rows_per_node = rows * experiment.train.local_epochs / experiment.node_count
+    is_split = experiment.parts.is_split
+    for network in _placements(job, any_cut, any_handoff) if is_split else [job.network]:
+        sizes, (node_flops, _) = Sizes(experiment, network), network.flops()
+        payload = job.census.payload(sizes, job.shard_rows)
+        yield Option(
+            framework=experiment.framework,
+            cut=network.cut,
+            handoff=network.handoff,
+            node_parameters=network.node_parameters,
+            node_flops_per_row=node_flops,
+            flops_per_node=node_flops * rows_per_node,
+            payload_bytes_per_round=payload / experiment.rounds,
+            payload_bytes=payload,
+            seconds=Timing(job, network, sizes, pace).of_run(sample),
+        )
+
+
+def _placements(job: Job, any_cut: bool, any_handoff: bool) -> Iterator[Network]:
+    """Of hand-offs, only those that would not send the raw input."""
+    network = job.network
+    for cut in cuts_of(network.whole).values() if any_cut else [len(network.front)]:
+        front = network.divided(cut, cut).front
+        *earlier, last = places_in(front, network.features)
+        if not any_handoff:
+            if len(network.near) <= cut:
+                yield network.divided(cut, len(network.near) if network.handoff else cut)
+        elif not last.obstacle:
+            usable = (p for p in reversed(earlier) if not p.obstacle and hides_the_input(front, p))
+            yield from (network.divided(cut, place.depth) for place in (last, *usable))

@@ -1,0 +1,108 @@
+"""`plan`: the bytes, FLOPs and time to expect of each framework, cut and hand-off."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from gradwire.display import Display, describe_data
+from gradwire.results.headline import MISSING, duration, scaled
+from gradwire.settings.layers import Layers
+from gradwire.staging import Argument
+from gradwire.terminal import aligned
+from gradwire_core.data.prepare import prepare
+from gradwire_core.errors import InputError
+from gradwire_core.experiment import Experiment
+from gradwire_core.frameworks import FRAMEWORKS
+from gradwire_core.schema.network import NetworkSettings
+from gradwire_core.schema.units import parse_count
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gradwire.estimates.options import Option
+
+
+def plan(
+    *arguments: Argument,
+    node_flops: float | str | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> "pd.DataFrame":
+    """What `run` would cost, with a row for each framework, cut and hand-off. Nothing is trained.
+
+    An override of `framework`, `model.cut` or `model.handoff` narrows the table. `recommended`
+    marks the cheapest row within `node_flops`, a budget of forward FLOPs per row.
+    """
+    layers, display = Layers.parse([*arguments, settings]), Display(quiet)
+    budget = None if node_flops is None else parse_count(node_flops, "--node-flops")
+    experiments, refusals = _experiments(layers)
+    datasets = [prepare(experiment.data, experiment.seed) for experiment in experiments]
+    import pandas as pd
+
+    from gradwire.estimates.options import options_for
+    from gradwire.estimates.pace import Pace
+    from gradwire.job import Job
+
+    jobs, pace = list(map(Job.dealing, experiments, datasets)), Pace()
+    are_free = [name not in layers.overrides for name in ("model.cut", "model.handoff")]
+    options = [option for job in jobs for option in options_for(job, pace, *are_free)]
+    is_shaped = any(experiment.network != NetworkSettings() for experiment in experiments)
+    best = _cheapest(options, budget, is_shaped)
+
+    display.say(*dict.fromkeys(line for job in jobs for line in describe_data(job)), *refusals, "")
+    cells = [_cells(option) for option in options]
+    display.say(*aligned([list(cells[0]), *(list(row.values()) for row in cells)], left=3))
+    links = (
+        "over the configured links" if is_shaped else "with no link limits (see network.profile)"
+    )
+    display.say("", f"Times are of the rounds alone, on this machine, {links}.")
+    if any(experiment.may_send_less for experiment in experiments):
+        display.say("These are upper bounds: lossless sends less, and patience may stop a run.")
+    display.say(*_advice(best, budget, is_shaped))
+    return pd.DataFrame(options).assign(recommended=[option is best for option in options])
+
+
+def _experiments(layers: Layers) -> tuple[list[Experiment], list[str]]:
+    """A framework that cannot take the settings is left out, unless none can."""
+    experiments, refusals = [], {}
+    for framework in [None] if "framework" in layers.overrides else FRAMEWORKS:
+        try:
+            experiments.append(layers.with_nodes_from_data(framework).experiment(framework))
+        except InputError as refusal:
+            refusals[framework] = refusal
+    if not experiments:
+        raise next(iter(refusals.values()))
+    return experiments, [f"Left out {name}: {refusal}" for name, refusal in refusals.items()]
+
+
+def _cheapest(options: list["Option"], budget: float | None, is_shaped: bool) -> "Option | None":
+    affordable = (
+        option
+        for option in options
+        if not FRAMEWORKS[option.framework].pooled
+        and (budget is None or option.node_flops_per_row <= budget)
+    )
+    return min(affordable, key=lambda o: (is_shaped * o.seconds, o.payload_bytes), default=None)
+
+
+def _cells(option: "Option") -> dict[str, str]:
+    return {
+        "framework": option.framework,
+        "cut": option.cut or MISSING,
+        "hand-off": option.handoff or MISSING,
+        "node parameters": f"{option.node_parameters:,}",
+        "node FLOPs a row": scaled(option.node_flops_per_row, "").strip(),
+        "a round": scaled(option.payload_bytes_per_round, "B"),
+        "in all": scaled(option.payload_bytes, "B"),
+        "time": duration(option.seconds),
+    }
+
+
+def _advice(best: "Option | None", budget: float | None, is_shaped: bool) -> Iterator[str]:
+    within = "" if budget is None else f" within {scaled(budget, 'FLOPs')} a row"
+    if not best:
+        yield f"No distributed framework in this table stays{within or ' to recommend'}."
+        return
+    chosen = {"framework": best.framework, "model.cut": best.cut, "model.handoff": best.handoff}
+    settings = " ".join(f"{name}={value}" for name, value in chosen.items() if value)
+    yield f"The {'fastest' if is_shaped else 'fewest bytes'}{within}: {settings}"
+    yield "That says nothing about accuracy, which `gradwire compare` measures."
