@@ -16,7 +16,7 @@ x-probe: &probe >-
   page.request("GET", sys.argv[1]); assert page.getresponse().status == 200
 
 x-gradwire: &gradwire
-  image: "gradwire:0.2.0"
+  image: "gradwire:0.3.0"
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]

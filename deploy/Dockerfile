@@ -20,7 +20,8 @@ print(*project['dependencies'], sep='\n')" > requirements.txt \
 COPY . .
 RUN pip install --no-deps . \
  && NUMBA_CACHE_DIR=/opt/gradwire/numba \
-      python -c "from gradwire_core.models import kernels; kernels.warm_up()" \
+      python -c "import gradwire_core.models.kernels.loops; \
+from gradwire_core.wire.codecs import integers, lossless" \
  && printf '%s\n' '#!/bin/sh' 'cp -ru /opt/gradwire/numba /tmp' 'exec /usr/local/bin/gradwire "$@"' \
       | install -D /dev/stdin /opt/gradwire/bin/gradwire
 

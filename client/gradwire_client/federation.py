@@ -20,12 +20,12 @@ T = TypeVar("T")
 
 
 class Federation:
-    saved = ("_node", "_differences")
+    saved = ("_node", "_differences", "_conduct")
 
     def __init__(self, assignment: Assignment, training: LocalTraining) -> None:
         experiment = assignment.experiment
         algorithm = algorithm_of(experiment)
-        self._endpoint = assignment.endpoint
+        self._endpoint, self._conduct = assignment.endpoint, training.conduct
         self._is_vital = experiment.parts.vital_server == AGGREGATOR
         layout = algorithm.layout(assignment.network.front, experiment)
         self._coders = coders = ModelCoders(experiment.compression, layout)
@@ -43,9 +43,10 @@ class Federation:
             if self._differences:
                 self._differences.downloaded(header, broadcast)
             self._node.receive(broadcast)
+            self._conduct.mark_start()
 
     def upload(self, serial: int, tally: Tally) -> None:
-        update, differences = self._node.update(), self._differences
+        update, differences = self._conduct.shared(self._node.update()), self._differences
         if differences and differences.version != WHOLE:
             header = Weights(serial=serial, version=differences.version)
             receipt = self._hand_in(header, differences.encode(update), tally)

@@ -13,10 +13,25 @@ MODELS = {
 
 DEFAULT_CUTS = {"nids-cnn": "conv1", "beamforming-mlp": "dense2"}
 
+RULES = {
+    "median": "gradwire_core.learning.robust:median",
+    "trimmed-mean": "gradwire_core.learning.robust:trimmed_mean",
+    "krum": "gradwire_core.learning.robust:krum",
+    "multi-krum": "gradwire_core.learning.robust:multi_krum",
+    "clip": "gradwire_core.learning.robust:clip",
+}
+# To withstand f false updates, a rule needs 2f and so many more. Any other rule needs just one.
+MARGINS = {"median": 1, "trimmed-mean": 1, "krum": 3, "multi-krum": 3}
+BY_COORDINATE = ("median", "trimmed-mean")
+
 ALGORITHMS = {
     "fedavg": "gradwire_core.learning.fedavg:ALGORITHM",
     "fedprox": "gradwire_core.learning.fedprox:ALGORITHM",
     "scaffold": "gradwire_core.learning.scaffold:ALGORITHM",
+    "fedavgm": "gradwire_core.learning.fedopt:FEDAVGM",
+    "fedadam": "gradwire_core.learning.fedopt:FEDADAM",
+    "fedyogi": "gradwire_core.learning.fedopt:FEDYOGI",
+    **RULES,
 }
 
 PARTITIONS = {

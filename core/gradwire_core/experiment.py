@@ -12,7 +12,8 @@ from pydantic import (
 )
 
 from gradwire_core import catalog
-from gradwire_core.frameworks import FRAMEWORKS, SERVERS, Framework, Training, node_name
+from gradwire_core.compatibility import conflicts
+from gradwire_core.frameworks import FRAMEWORKS, SERVERS, Agreement, Framework, Training, node_name
 from gradwire_core.plugins import Plugin
 from gradwire_core.schema.base import OneOf, Settings
 from gradwire_core.schema.compression import CompressionSettings
@@ -33,6 +34,7 @@ from gradwire_core.schema.learning import (
 from gradwire_core.schema.machine import DeviceSettings, LimitSettings, ThreadSettings
 from gradwire_core.schema.model import ModelSettings
 from gradwire_core.schema.network import NetworkSettings
+from gradwire_core.schema.threats import AdversarySettings, PrivacySettings
 
 MAX_NODES = 1024
 MAX_ROUNDS = 100_000
@@ -59,6 +61,8 @@ class Experiment(Settings):
     checkpoints: CheckpointSettings = CheckpointSettings()
     network: NetworkSettings = NetworkSettings()
     compression: CompressionSettings = CompressionSettings()
+    adversary: AdversarySettings = AdversarySettings()
+    privacy: PrivacySettings = PrivacySettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     device: DeviceSettings = DeviceSettings()
     threads: ThreadSettings = ThreadSettings()
@@ -80,6 +84,8 @@ class Experiment(Settings):
                 raise ValueError(f"limits.{name} lists {len(limit)} values for {self.nodes} nodes")
         for name in self.network.nodes.keys() - map(node_name, range(self.nodes)):
             raise ValueError(f"network.nodes: there is no {name} among {self.nodes} nodes")
+        for conflict in conflicts(self):
+            raise ValueError(conflict)
         if self.quorum > (nodes_in := self.node_count - self.nodes_out):
             raise ValueError(f"liveness.quorum={self.quorum}: only {nodes_in} nodes are in a round")
         return self
@@ -114,7 +120,54 @@ class Experiment(Settings):
 
     @property
     def quorum(self) -> int:
-        return 1 if self.parts.pooled else self.liveness.quorum
+        for_the_rule = self.fewest_updates if self.parts.agreement is Agreement.SERVER else 1
+        return 1 if self.parts.pooled else max(self.liveness.quorum, for_the_rule)
+
+    @property
+    def adversary_count(self) -> int:
+        """0 where the attack has no meaning."""
+        shares_nothing = self.parts.agreement is Agreement.NONE
+        is_idle = self.parts.pooled or (shares_nothing and self.adversary.falsifies_updates)
+        return 0 if is_idle else self.adversary.nodes
+
+    @property
+    def rule(self) -> str | None:
+        """The robust rule, if models are combined by one."""
+        name = self.aggregation.algorithm
+        return (
+            name if name in catalog.RULES and self.parts.agreement is not Agreement.NONE else None
+        )
+
+    @property
+    def tolerated(self) -> int:
+        return self.aggregation.tolerate or self.adversary_count or 1
+
+    @property
+    def fewest_updates(self) -> int:
+        margin = catalog.MARGINS.get(self.rule or "")
+        return 2 * self.tolerated + margin if margin else 1
+
+    @property
+    def is_private(self) -> bool:
+        return self.privacy.epsilon is not None
+
+    @property
+    def measures_disclosure(self) -> bool:
+        return self.privacy.disclosure and self.parts.is_split
+
+    @property
+    def data_choice(self) -> tuple[DataSettings, int, bool]:
+        """All that decides the encoded rows."""
+        return self.data, self.seed, self.is_private
+
+    @property
+    def needs_dealt_rows(self) -> str | None:
+        """Why nodes cannot bring their own files, if they cannot."""
+        if self.is_private:
+            return "privacy.epsilon would not cover a site's summary of its file, nor its scores"
+        if self.measures_disclosure:
+            return "privacy.disclosure needs held-out rows at the coordinator"
+        return None
 
     @property
     def scripted_faults(self) -> list[ScriptedFault]:

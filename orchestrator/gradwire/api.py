@@ -15,6 +15,7 @@ from gradwire.settings.relevance import notes_on_idle_settings
 from gradwire.staging import Argument, Location, conclude, staged
 from gradwire_core.addresses import Address
 from gradwire_core.data.prepare import prepare
+from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -74,6 +75,8 @@ def serve(
     experiment = (
         layers.without_data() if asks_for_data else layers.with_nodes_from_data()
     ).experiment()
+    if asks_for_data and (why := experiment.needs_dealt_rows):
+        raise InputError(f"{why}: set data.path, so that the coordinator deals the rows")
     bind = Address.parse(listen, "--listen")
     _check_folder(out, experiment, resume)
     stashed = Keys.stashed_for(Path(out)) if resume and out else None
@@ -88,7 +91,7 @@ def serve(
             if surveys := {name: p.survey for name, p in participants.items() if p.survey}:
                 job = Job.among_sites(experiment, surveys)
             else:
-                job = Job.dealing(experiment, prepare(experiment.data, experiment.seed))
+                job = Job.dealing(experiment, prepare(*experiment.data_choice))
             stage.display.describe([job])
             return job
 
@@ -99,7 +102,8 @@ def serve(
             if jobs:
                 stage.conduct(experiment, jobs[0], folder)
             else:
-                stage.conduct(experiment, job_for, folder, own_files=asks_for_data or None)
+                own_files = False if experiment.needs_dealt_rows else asks_for_data or None
+                stage.conduct(experiment, job_for, folder, own_files)
     return conclude([Run(folder)], folder, stage.display)[0]
 
 

@@ -114,7 +114,9 @@ class _Run:
             job, coordinator, stage.launcher, checkpoints, events, stage.monitor.find
         )
         self._evaluator = evaluator = Evaluator(job, company.ask)
-        self._rounds = Rounds(job, company, evaluator, events, stage.monitor.relayed)
+        self._rounds = Rounds(
+            job, company, evaluator, events, stage.monitor.relayed, recorder.before_orders
+        )
         self._saver = Saver(job, company, checkpoints, self._rounds.planner, evaluator)
 
     def play(self) -> str | None:

@@ -20,6 +20,7 @@ from gradwire_core.frameworks import (
     node_name,
 )
 from gradwire_core.learning.averaging import weighted_mean
+from gradwire_core.learning.conduct import adversaries_of
 from gradwire_core.learning.metrics import Score
 from gradwire_core.learning.scoring import Scorer
 from gradwire_core.seeds import random_stream
@@ -58,20 +59,23 @@ class Evaluator:
         self.kept: Snapshot | None = None
         self._job, self._experiment, self._ask = job, job.experiment, ask
         self._scorer = Scorer(job.network, job.experiment)
+        nodes = set(range(job.experiment.node_count))
+        self._honest = set(map(node_name, nodes.difference(adversaries_of(job.experiment))))
 
     def holders(
         self, number: int, present: Collection[str], trained: list[str], averaged: bool
     ) -> list[str]:
-        """Whose layers are needed after this round. The lost have no part in its score."""
+        """Whose layers are needed after this round. The lost and the dishonest are not scored."""
         experiment = self._experiment
         every, is_last = experiment.evaluation.every, number == experiment.rounds
         if not is_last and (not every or number % every):
             return []
         back = [BACKEND] if experiment.parts.is_split else []
         if experiment.parts.agreement is Agreement.SERVER:
-            return back + ([AGGREGATOR] if averaged else trained)
+            return back + ([AGGREGATOR] if averaged else [n for n in trained if n in self._honest])
+        scored = self._honest.intersection(present)
         draw = random_stream(experiment.seed, "evaluation", number)
-        nodes = [n for n in draw.permutation(experiment.node_count) if node_name(n) in present]
+        nodes = [n for n in draw.permutation(experiment.node_count) if node_name(n) in scored]
         may_be_final = is_last or experiment.train.patience
         sampled = nodes if may_be_final else nodes[: experiment.evaluation.models]
         return back + list(map(node_name, sorted(sampled)))
@@ -127,9 +131,10 @@ class Evaluator:
                 for site, (report, tensors) in answers.items()
             }
         if scores and not math.isfinite(loss := pooled(scores).loss):
+            or_attack = "adversary.scale or " * bool(self._experiment.adversary_count)
             raise RunError(
                 f"the loss of the {name} model is {loss} in round {snapshot.round}: "
-                "try a lower train.lr"
+                f"try a lower {or_attack}train.lr"
             )
         return scores
 

@@ -3,19 +3,28 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gradwire.estimates.payload import Census, Sizes
+from gradwire_core import catalog
+from gradwire_core.compatibility import too_few
 from gradwire_core.data.agreement import agree
 from gradwire_core.data.dataset import Dataset, Description, Integers
 from gradwire_core.data.partition import deal
 from gradwire_core.data.survey import Survey
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
+from gradwire_core.frameworks import node_name
 from gradwire_core.learning.schedule import plan_rounds
 from gradwire_core.models.network import Network
+
+if TYPE_CHECKING:
+    from gradwire.privacy.budget import Charge
+
+FEWEST_OBSERVED = 20  # rows, for a measure of disclosure to mean anything
 
 
 class Dealt(NamedTuple):
@@ -71,6 +80,19 @@ class Job:
 
     def __post_init__(self) -> None:
         _ = self.expected_payload  # it builds the model and draws the graphs, which may be refused
+        _ = self.charges
+        experiment = self.experiment
+        _check_neighbourhoods(experiment)
+        is_relabelled = (
+            experiment.adversary_count and experiment.adversary.attack == "benign-labels"
+        )
+        if is_relabelled and self.benign is None:
+            raise InputError("adversary.attack=benign-labels needs a benign class: set data.benign")
+        held_out = min(self.counts.validation.sum(), self.counts.test.sum())
+        if experiment.measures_disclosure and held_out < FEWEST_OBSERVED:
+            raise InputError(
+                f"privacy.disclosure needs {FEWEST_OBSERVED} validation rows and as many test rows"
+            )
 
     @property
     def classes(self) -> list[str]:
@@ -80,6 +102,27 @@ class Job:
     def benign(self) -> int | None:
         benign: int | None = self.encoder["benign"]
         return benign
+
+    @property
+    def shared_class_counts(self) -> Integers:
+        """What may be told of the classes' sizes."""
+        if self.experiment.is_private:
+            return self.counts.validation
+        return np.asarray(np.sum(self.counts.shards, axis=0))
+
+    @cached_property
+    def charges(self) -> list["Charge"]:
+        """What a round costs each node in privacy. Empty without DP-SGD."""
+        if not self.experiment.is_private:
+            return []
+        if not find_spec("opacus"):
+            raise InputError("privacy.epsilon needs Opacus: install gradwire[privacy]")
+        from gradwire.privacy.budget import charges_per_round
+        from gradwire_core.privacy.dpsgd import check_model
+
+        with catalog.blamed(self.experiment.model.name, "under Opacus"):
+            check_model(self.network)
+        return charges_per_round(self.experiment, self.shard_rows, self.census.rounds_in)
 
     @cached_property
     def shard_rows(self) -> list[int]:
@@ -111,3 +154,18 @@ def check_without_rows(experiment: Experiment) -> None:
         )
     Network.build(experiment, features=1, classes=2)
     next(plan_rounds(experiment))
+    _check_neighbourhoods(experiment)
+
+
+def _check_neighbourhoods(experiment: Experiment) -> None:
+    if not experiment.parts.has_graph or experiment.fewest_updates == 1:
+        return
+    for plan in filter(lambda plan: plan.averages, plan_rounds(experiment)):
+        for node in set(plan.active).difference(plan.victims):
+            if (
+                heard := 1 + len({*plan.neighbours[node]} - {*plan.victims})
+            ) < experiment.fewest_updates:
+                raise InputError(
+                    f"{too_few(experiment)}, and {node_name(node)} has {heard} in round "
+                    f"{plan.number}, its own included: use a denser topology.kind, or clip"
+                )

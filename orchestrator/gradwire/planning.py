@@ -35,7 +35,7 @@ def plan(
     layers, display = Layers.parse([*arguments, settings]), Display(quiet)
     budget = None if node_flops is None else parse_count(node_flops, "--node-flops")
     experiments, refusals = _experiments(layers)
-    datasets = [prepare(experiment.data, experiment.seed) for experiment in experiments]
+    datasets = [prepare(*experiment.data_choice) for experiment in experiments]
     import pandas as pd
 
     from gradwire.estimates.options import options_for

@@ -30,7 +30,7 @@ def staged(
     # The launcher warms up on another core while the data is read and torch is imported here.
     with closing(launcher), _rare_garbage_collection():
         address = Address.parse(metrics, "--metrics") if metrics else None
-        inputs = dict.fromkeys((experiment.data, experiment.seed) for experiment in experiments)
+        inputs = dict.fromkeys(experiment.data_choice for experiment in experiments)
         datasets = {key: prepare(*key) for key in inputs}
         from gradwire.conductor import Stage
         from gradwire.job import Job
@@ -38,7 +38,7 @@ def staged(
 
         for experiment in experiments:
             launcher.check(experiment)
-        jobs = [Job.dealing(e, datasets[e.data, e.seed]) for e in experiments]
+        jobs = [Job.dealing(e, datasets[e.data_choice]) for e in experiments]
         with closing(Monitor(address)) as monitor:
             yield Stage(launcher, Display(quiet), monitor), jobs
 

@@ -20,7 +20,7 @@ from gradwire_proto.training_pb2 import Weights
 
 
 class GossipPeer:
-    saved: tuple[str, ...] = ("_learner", "_model", "_account")
+    saved: tuple[str, ...] = ("_learner", "_model", "_account", "_conduct")
 
     def __init__(self, assignment: Assignment, progress: Progress) -> None:
         self._seed, self._node = assignment.experiment.seed, node_index(assignment.name)
@@ -28,7 +28,8 @@ class GossipPeer:
         self._deadline, self._progress = assignment.experiment.liveness.deadline, progress
         self._training = assignment.local_training(progress)
         self._learner, self._loss = self._training.learner, assignment.loss
-        self._model = GossipModel(self.model(), self._settings)
+        self._conduct = self._training.conduct
+        self._model = GossipModel(self.model(), assignment.experiment, self._conduct.start)
         self._account = TokenAccount(self._settings)
         self._inbox = assignment.endpoint.inbox
         self._neighbourhood = Neighbourhood(assignment, self._model.layout())
@@ -57,6 +58,7 @@ class GossipPeer:
                 if pushed := self._neighbourhood.take(sender, number, tally, until):
                     for _ in range(copies):
                         self._merge(*pushed)
+            self._conduct.mark_start()
             self._train(islice(batches, steps + (number < longer_parts)))
         self._progress.trained()
         self._neighbourhood.flush(tally)
@@ -79,6 +81,7 @@ class GossipPeer:
                 self._merge(*pushed)
                 steps_owed = math.ceil(self._training.steps_per_round / settings.exchanges)
                 self._send_at_random(neighbours, self._account.sends_on_receipt(self._stream))
+                self._conduct.mark_start()
                 until = now
             if steps_owed:
                 self._train(islice(batches, 1))
@@ -90,7 +93,8 @@ class GossipPeer:
 
     def _send(self, receivers: Sequence[str], serial: int = UNSCHEDULED, exchange: int = 0) -> None:
         if receivers:
-            tensors, age, seed = self._model.rumour(int(self._stream.integers(2**63)))
+            shared = self._conduct.shared(self.model())
+            tensors, age, seed = self._model.rumour(shared, int(self._stream.integers(2**63)))
             header = Weights(serial=serial, exchange=exchange, age=age, sample_seed=seed)
             self._neighbourhood.push(receivers, header, tensors)
 

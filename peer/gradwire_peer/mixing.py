@@ -1,6 +1,7 @@
 """A peer that trains, and then averages with all of its live neighbours."""
 
 from gradwire_core.frameworks import node_index
+from gradwire_core.learning import robust
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.local import Tally
 from gradwire_core.node.role import Assignment, Progress
@@ -12,12 +13,13 @@ from gradwire_proto.training_pb2 import Weights
 
 
 class MixingPeer:
-    saved: tuple[str, ...] = ("_learner",)
+    saved: tuple[str, ...] = ("_learner", "_conduct")
 
     def __init__(self, assignment: Assignment, progress: Progress) -> None:
-        self._name, self._progress = assignment.name, progress
+        self._name, self._experiment = assignment.name, assignment.experiment
+        self._progress = progress
         self._trainer = Trainer(assignment, progress)
-        self._learner = self._trainer.local.learner
+        self._learner, self._conduct = self._trainer.local.learner, self._trainer.local.conduct
         self._neighbourhood = Neighbourhood(assignment, layout_of(self.model()))
 
     def play(self, order: Round, tally: Tally) -> None:
@@ -33,7 +35,8 @@ class MixingPeer:
 
     def _mix(self, header: Weights, exchange: Exchange, tally: Tally) -> None:
         """The weight of a neighbour that is lost stays on the node."""
-        self._neighbourhood.push(exchange.send_before, header, self.model())
+        shared = self._conduct.shared(self.model())  # if honest, it follows the model
+        self._neighbourhood.push(exchange.send_before, header, shared)
         models, weights = {self._name: self.model()}, {}
         for sender, weight in zip(exchange.receive, exchange.weights, strict=True):
             if pushed := self._neighbourhood.take(sender, header.exchange, tally):
@@ -41,6 +44,10 @@ class MixingPeer:
                 weights[sender] = weight
         weights[self._name] = 1 - sum(weights.values())
         names = sorted(models, key=node_index)
-        mean = weighted_mean([models[name] for name in names], [weights[name] for name in names])
-        self._learner.load(mean)
-        self._neighbourhood.push(exchange.send_after, header, self.model())
+        in_order = [models[name] for name in names]
+        if not self._experiment.rule:
+            self._learner.load(weighted_mean(in_order, [weights[name] for name in names]))
+        elif len(models) >= self._experiment.fewest_updates:  # or it trusts only itself
+            self._learner.load(robust.combine(in_order, self._conduct.start, self._experiment))
+        self._conduct.mark_start()
+        self._neighbourhood.push(exchange.send_after, header, shared)

@@ -68,7 +68,7 @@ class Survey(_message.Message):
     def __init__(self, experiment: _Optional[str] = ...) -> None: ...
 
 class Welcome(_message.Message):
-    __slots__ = ("name", "experiment", "features", "classes", "permit", "rows", "data_folder", "encoder", "class_of", "class_weights", "plugins")
+    __slots__ = ("name", "experiment", "features", "classes", "permit", "rows", "data_folder", "encoder", "class_of", "class_weights", "plugins", "benign", "noise_multiplier")
     class PluginsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -87,6 +87,8 @@ class Welcome(_message.Message):
     CLASS_OF_FIELD_NUMBER: _ClassVar[int]
     CLASS_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     PLUGINS_FIELD_NUMBER: _ClassVar[int]
+    BENIGN_FIELD_NUMBER: _ClassVar[int]
+    NOISE_MULTIPLIER_FIELD_NUMBER: _ClassVar[int]
     name: str
     experiment: str
     features: int
@@ -98,7 +100,9 @@ class Welcome(_message.Message):
     class_of: _containers.RepeatedScalarFieldContainer[int]
     class_weights: _containers.RepeatedScalarFieldContainer[float]
     plugins: _containers.ScalarMap[str, str]
-    def __init__(self, name: _Optional[str] = ..., experiment: _Optional[str] = ..., features: _Optional[int] = ..., classes: _Optional[int] = ..., permit: _Optional[_Union[Permit, _Mapping]] = ..., rows: _Optional[int] = ..., data_folder: _Optional[str] = ..., encoder: _Optional[str] = ..., class_of: _Optional[_Iterable[int]] = ..., class_weights: _Optional[_Iterable[float]] = ..., plugins: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    benign: int
+    noise_multiplier: float
+    def __init__(self, name: _Optional[str] = ..., experiment: _Optional[str] = ..., features: _Optional[int] = ..., classes: _Optional[int] = ..., permit: _Optional[_Union[Permit, _Mapping]] = ..., rows: _Optional[int] = ..., data_folder: _Optional[str] = ..., encoder: _Optional[str] = ..., class_of: _Optional[_Iterable[int]] = ..., class_weights: _Optional[_Iterable[float]] = ..., plugins: _Optional[_Mapping[str, str]] = ..., benign: _Optional[int] = ..., noise_multiplier: _Optional[float] = ...) -> None: ...
 
 class Permit(_message.Message):
     __slots__ = ("secret", "authority", "certificate", "key")

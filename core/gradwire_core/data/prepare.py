@@ -26,11 +26,13 @@ from gradwire_core.schema.data import DataSettings
 # A setting that is in neither of these is taken to change the table.
 AFTER_THE_DATASET = {"partition", "alpha"}
 AFTER_THE_TABLE = {"sample", "test", "validation", "scaler", "oversample"}
+PUBLIC_ROWS = "The validation and test rows count as public, and the former set the scaling."
 
 
-def prepare(settings: DataSettings, seed: int) -> Dataset:
+def prepare(settings: DataSettings, seed: int, is_private: bool = False) -> Dataset:
     """Read, clean, sample, split and encode the data, or find all that done in the cache.
 
+    If the training rows are private, the validation rows count as public, and fit the encoder.
     The dataset's folder is safe from eviction for as long as the returned object lives.
     """
     check_settings(settings)
@@ -54,9 +56,9 @@ def prepare(settings: DataSettings, seed: int) -> Dataset:
 
     def build_dataset(folder: Path) -> None:
         table = cached(table_recipe, build_table, Table.open)
-        _write_dataset(folder, table, source, settings, seed)
+        _write_dataset(folder, table, source, settings, seed, is_private)
 
-    recipe = [table_recipe, settings.model_dump(include=AFTER_THE_TABLE), source, seed]
+    recipe = [table_recipe, settings.model_dump(include=AFTER_THE_TABLE), source, seed, is_private]
     return cached(recipe, build_dataset, Dataset.open)
 
 
@@ -85,12 +87,12 @@ def _read(inputs: Inputs, sha256: str, settings: DataSettings) -> Table:
 
 
 def _write_dataset(
-    folder: Path, table: Table, source: str, settings: DataSettings, seed: int
+    folder: Path, table: Table, source: str, settings: DataSettings, seed: int, is_private: bool
 ) -> None:
     selection = Selection.of(table, settings, seed)
     selection.require_two_classes_to_train()
     rows, parts = selection.rows, selection.parts
-    encoder = fit(table, selection.training_rows, settings.scaler)
+    encoder = fit(table, rows[parts.validation if is_private else parts.train], settings.scaler)
 
     # Written in blocks and not through a map, so that a full disk is an error and not a signal.
     with array_file(folder, "features").open("wb") as file:
@@ -105,6 +107,9 @@ def _write_dataset(
     description = selection.description()
     notes = (*description.notes, *_class_changes(description))
     description = replace(description, source=source, notes=notes)
+    if is_private:
+        withheld: dict[str, Any] = {"class_counts": {}, "class_counts_read": {}, "dropped_rows": {}}
+        description = replace(description, notes=(PUBLIC_ROWS,), **withheld)
     manifest = {"encoder": encoder, "description": asdict(description)}
     save(folder, manifest, labels=labels, groups=groups, **parts._asdict())
 

@@ -7,6 +7,7 @@ from torch import nn
 
 from gradwire_core import catalog
 from gradwire_core.experiment import Experiment
+from gradwire_core.learning import robust
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.learner import Learner
 from gradwire_core.tensors import Layout, Tensors, layout_of
@@ -57,6 +58,11 @@ class FedAvgServer:
         return weighted_mean([model.tensors for model in models], [model.rows for model in models])
 
 
+class RobustServer(FedAvgServer):
+    def combine(self, models: Sequence[Update]) -> Tensors:
+        return robust.combine([model.tensors for model in models], self.model, self.experiment)
+
+
 class Algorithm(NamedTuple):
     node: type[FedAvgNode]
     server: type[FedAvgServer]
@@ -68,6 +74,8 @@ class Algorithm(NamedTuple):
 
 def algorithm_of(experiment: Experiment) -> Algorithm:
     """A plain function from updates to one model stands for FedAvg with that rule."""
+    if experiment.rule:
+        return Algorithm(FedAvgNode, RobustServer)
     entry = catalog.load(catalog.ALGORITHMS, experiment.aggregation.algorithm)
     if isinstance(entry, Algorithm):
         return entry

@@ -19,7 +19,8 @@ from gradwire_core.tensors import Tensors
 
 def executable(layers: nn.Sequential, experiment: Experiment, device: str) -> nn.Module:
     """The layers themselves, or a faster module that shares their parameters."""
-    return accelerate(layers) if experiment.model.kernels == "tuned" and device == "cpu" else layers
+    is_tuned = experiment.model.kernels == "tuned" and not experiment.is_private
+    return accelerate(layers) if is_tuned and device == "cpu" else layers
 
 
 class Learner:

@@ -13,6 +13,7 @@ from torch import Tensor
 from gradwire_core.data.dataset import Part
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import node_name
+from gradwire_core.learning.conduct import Conduct
 from gradwire_core.learning.learner import Learner
 from gradwire_core.learning.loss import Objective
 from gradwire_core.schema.learning import TrainSettings
@@ -44,6 +45,25 @@ class Tally:
         self.loss_sum += mean_loss.item() * rows
 
 
+class Backward:
+    """Leaves a batch's gradient on the parameters, and returns its loss."""
+
+    def __init__(self, learner: Learner, shard: Part) -> None:
+        self._learner, self._shard = learner, shard
+
+    def __call__(self, rows: Rows, objective: Objective) -> Tensor:
+        features, labels = self._fetch(rows)
+        loss = objective(self._learner.forward(features), labels)
+        torch.autograd.backward(loss)
+        return loss
+
+    def _fetch(self, rows: Rows) -> tuple[Tensor, Tensor]:
+        features, labels, device = self._shard.features, self._shard.labels, self._learner.device
+        return torch.from_numpy(features[rows]).to(device), torch.from_numpy(labels[rows]).to(
+            device
+        )
+
+
 class LocalTraining:
     def __init__(
         self,
@@ -51,9 +71,12 @@ class LocalTraining:
         shard: Part,
         experiment: Experiment,
         node: int,
-        after_step: Callable[[float], None] = lambda _: None,
+        conduct: Conduct,
+        backward: Backward,
+        after_step: Callable[[float], None],
     ) -> None:
         """`after_step` gets the seconds that a slower machine would have needed on top."""
+        self.conduct, self._backward = conduct, backward
         self.learner = learner
         self.steps_per_round = steps_per_round(len(shard.rows), experiment.train)
         self.tally = Tally()
@@ -65,6 +88,7 @@ class LocalTraining:
     def begin_round(self, number: int, tally: Tally) -> None:
         torch.manual_seed(derive_seed(self._experiment.seed, "dropout layers", self._node, number))
         self.tally = tally
+        self.conduct.begin_round(number)
         self._order = random_stream(self._experiment.seed, "batches", self._node, number)
 
     def batches(self) -> Iterator[Rows]:
@@ -76,13 +100,13 @@ class LocalTraining:
                 yield shuffled[start : start + settings.batch_size]
 
     def train(self, batches: Iterable[Rows], objective: Objective) -> None:
+        def as_taught(output: Tensor, labels: Tensor) -> Tensor:
+            return objective(output, self.conduct.labels(labels))
+
         learner, tally = self.learner, self.tally
         for rows in batches:
             started, remote_before = time.perf_counter(), tally.remote_seconds
-            features = torch.from_numpy(self._shard.features[rows]).to(learner.device)
-            labels = torch.from_numpy(self._shard.labels[rows]).to(learner.device)
-            loss = objective(learner.forward(features), labels)
-            torch.autograd.backward(loss)
+            loss = self._backward(rows, as_taught)
             self.correct_gradients()
             learner.optimizer.step()
             tally.add(loss, len(rows), started)

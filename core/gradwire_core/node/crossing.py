@@ -16,7 +16,7 @@ class Crossing:
     """Activations and labels go up, and gradients come down. So do lent weights and theirs."""
 
     def __init__(self, experiment: Experiment, network: Network) -> None:
-        codecs = experiment.compression
+        codecs, self.noise = experiment.compression, experiment.privacy.activation_noise
         self.up = Coder(codecs.activations, codecs, ["activations"])
         self.down = Coder(codecs.gradients, codecs, ["gradients"])
         self._experiment, self._lent, self._row = experiment, network.lent, network.smashed_row()
@@ -28,9 +28,8 @@ class Crossing:
         if codecs.activations != catalog.NO_CODEC:
             self.label_type = torch.uint8 if network.classes <= 256 else torch.int32
         # The node's ReLU would discard those anyway, if the back end sees the very same zeros.
-        self.drops_dead_gradients = (
-            codecs.gradients != catalog.NO_CODEC and self.up.is_exact and network.sends_relu_output
-        )
+        is_unaltered = self.up.is_exact and not self.noise and network.sends_relu_output
+        self.drops_dead_gradients = is_unaltered and codecs.gradients != catalog.NO_CODEC
 
     def lent_state(self) -> Tensors:
         return {f"lent/{name}": tensor for name, tensor in self._lent.state_dict().items()}

@@ -64,8 +64,10 @@ def take_assignment(coordinator: Call, invitation: Invitation, exporter: Exporte
     shaper = Shaper(experiment, name) if experiment.network != NetworkSettings() else None
     line = Line(exporter.follow(name, run=permit.secret), shaper)
     endpoint = Endpoint(credentials, invitation.listen or nearby, experiment.liveness.timeout, line)
+    loss = weighted_loss(welcome.class_weights)
+    benign = welcome.benign if welcome.HasField("benign") else None
     return Assignment(
-        name, experiment, network, endpoint, parts, weighted_loss(welcome.class_weights)
+        name, experiment, network, endpoint, parts, loss, benign, welcome.noise_multiplier
     )
 
 
@@ -89,6 +91,8 @@ def _survey(coordinator: Call, path: Path) -> "Site":
 
     order, _ = coordinator.receive(Order)
     experiment = Experiment.model_validate_json(order.survey.experiment)
+    if why := experiment.needs_dealt_rows:
+        raise InputError(f"{why}: leave out --data")
     site = Site(path, experiment.data, experiment.seed)
     log.info("read %s; sending its summary: %s", path, site.survey.outline())
     coordinator.send(Report(survey=site.survey.model_dump_json()))

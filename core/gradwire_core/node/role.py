@@ -6,8 +6,9 @@ from typing import Protocol
 from gradwire_core.data.dataset import Part
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import node_index, node_name
+from gradwire_core.learning.conduct import Conduct
 from gradwire_core.learning.learner import Learner
-from gradwire_core.learning.local import LocalTraining, Tally
+from gradwire_core.learning.local import Backward, LocalTraining, Tally
 from gradwire_core.learning.loss import Objective
 from gradwire_core.models.network import Network
 from gradwire_core.tensors import Tensors
@@ -23,16 +24,32 @@ class Assignment:
     endpoint: Endpoint  # on the training plane
     parts: dict[str, Part]  # a node's "train" rows; with its own file, "validation" and "test" too
     loss: Objective
+    benign: int | None
+    noise_multiplier: float  # of DP-SGD
 
     @property
     def node_names(self) -> list[str]:
         return [node_name(index) for index in range(self.experiment.node_count)]
 
     def local_training(self, progress: "Progress") -> LocalTraining:
-        network, device = self.network, self.experiment.device.nodes
-        learner = Learner(network.front, self.experiment, device, runs=network.near)
+        network, experiment = self.network, self.experiment
+        learner = Learner(network.front, experiment, experiment.device.nodes, runs=network.near)
         shard, node = self.parts["train"], node_index(self.name)
-        return LocalTraining(learner, shard, self.experiment, node, progress.trained_a_step)
+        conduct = Conduct(experiment, node, learner, network.classes, self.benign)
+        backward = backward_for(learner, shard, experiment, self.noise_multiplier)
+        return LocalTraining(
+            learner, shard, experiment, node, conduct, backward, progress.trained_a_step
+        )
+
+
+def backward_for(
+    learner: Learner, shard: Part, experiment: Experiment, noise_multiplier: float
+) -> Backward:
+    if not experiment.is_private:
+        return Backward(learner, shard)
+    from gradwire_core.privacy.dpsgd import PrivateBackward  # Opacus is an extra
+
+    return PrivateBackward(learner, shard, experiment, noise_multiplier)
 
 
 class Progress(Protocol):

@@ -12,6 +12,7 @@ from gradwire_core.frameworks import BACKEND
 from gradwire_core.learning.local import Rows, Tally
 from gradwire_core.node.crossing import Crossing
 from gradwire_core.node.role import Assignment, Progress
+from gradwire_core.privacy.noise import blurred
 from gradwire_core.wire.streams import Call
 from gradwire_proto import training_pb2
 from gradwire_proto.training_pb2 import Activations, Gradients
@@ -57,7 +58,10 @@ class _BackEnd:
             yield batch
 
     def loss(self, activations: Tensor, labels: Tensor) -> Tensor:
-        lent = self._lent_parameters.values()
+        activations, lent = (
+            blurred(activations, self._crossing.noise),
+            self._lent_parameters.values(),
+        )
         loss: Tensor = _RemoteLoss.apply(self, labels, activations, *lent)  # type: ignore[no-untyped-call]
         return loss
 

@@ -30,10 +30,23 @@ class TrainSettings(Settings):
 
 class AggregationSettings(Settings):
     algorithm: Annotated[str, OneOf(catalog.ALGORITHMS)] = Field(
-        "fedavg", description="How the aggregation server and its clients agree."
+        "fedavg",
+        description="How models are combined. The last five are robust, and serve peers too.",
     )
     every: int = Field(1, ge=1, description="Average every so many rounds, and in the last.")
     mu: float = Field(0.01, ge=0, description="The strength of FedProx's proximal term.")
+    tolerate: int | None = Field(
+        None, ge=1, description="The false updates to withstand. If null, `adversary.nodes` or 1."
+    )
+    clip: float | None = Field(
+        None, gt=0, description="The longest update under `clip`. If null, the median length."
+    )
+    server_lr: float | None = Field(
+        None, gt=0, description="If null, 1 for `fedavgm`, and 0.01 for `fedadam` and `fedyogi`."
+    )
+    momentum: float = Field(0.9, ge=0, lt=1, description="Their β, or β₁.")
+    beta2: float = Field(0.99, ge=0, lt=1, description="β₂ of `fedadam` and `fedyogi`.")
+    tau: float = Field(0.001, ge=1e-12, description="Their τ. The smaller, the more they adapt.")
     backend: Literal["shared", "per-node"] = Field(
         "shared", description="`per-node` back ends are averaged whenever the front ends are."
     )

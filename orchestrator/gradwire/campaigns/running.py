@@ -33,7 +33,7 @@ def carry_out(record: "Record", runner: Runner, ended: Callable[[Point], None]) 
 
 def _task(record: "Record", runner: Runner, run: Point) -> Callable[[], Outcome]:
     """The rows are prepared by the caller's thread, so that runs which share them wait for one."""
-    dataset = prepare(run.experiment.data, run.experiment.seed)
+    dataset = prepare(*run.experiment.data_choice)
     if digests_of(run.experiment, dataset) != record.found.digests[run.folder]:
         raise RunError(f"the data or a plug-in of {run.folder} changed during the campaign")
 

@@ -7,9 +7,11 @@ from typing import Any
 from gradwire.campaigns.grid import Point
 from gradwire.results import summary
 from gradwire.results.tables import Row, Table
+from gradwire_core.privacy.disclosure import Disclosure
 
 FIGURES = (
     *("status", "nodes", "seed", "rounds", *summary.SCORES),
+    *("attacks_through", "epsilon", *Disclosure._fields),
     *("best_round", "best_validation_accuracy", "rounds_to_target", "seconds_to_target"),
     *(*summary.COSTS, "flops_per_node", "control_bytes", "seconds", *summary.TIMES),
     *("kernels", "model_sha256", "folder", "error"),

@@ -39,7 +39,7 @@ def validate(
         if run.folder in found.digests:
             continue
         with blaming(run.levels):
-            dataset = recent(run.experiment.data, run.experiment.seed)
+            dataset = recent(*run.experiment.data_choice)
             # Only now, so that bad data is refused without waiting for torch.
             from gradwire.campaigns.table import figures_of
             from gradwire.job import Job

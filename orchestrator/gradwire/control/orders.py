@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
-import numpy as np
 import torch
 
 from gradwire.control.conversation import Answer, Question
@@ -50,8 +49,9 @@ def welcome(job: Job, participant: Applicant, permit: Permit) -> Question:
             classes=job.network.classes,
             permit=permit,
             class_weights=class_weights(
-                np.sum(job.counts.shards, axis=0), job.experiment.train.class_weights
+                job.shared_class_counts, job.experiment.train.class_weights
             ),
+            benign=job.benign,
             plugins={
                 file.as_posix(): sha256_of(file) for file in job.experiment.plugin_files(True)
             },
@@ -68,6 +68,8 @@ def _add_rows(welcome: Welcome, job: Job, node: Applicant) -> Tensors | None:
         return None
     dataset, shard = job.rows.dataset, job.rows.shards[node_index(node.place)]
     welcome.rows = len(shard)
+    if job.charges:
+        welcome.noise_multiplier = job.charges[node_index(node.place)].noise_multiplier
     if node.hello.shares_disk:
         welcome.data_folder = str(dataset.folder.absolute())
         return {"shard": torch.tensor(shard)}

@@ -10,8 +10,8 @@ import torch
 
 from gradwire.job import Dealt, Job
 from gradwire_core.learning.learner import Learner, torch_threads
-from gradwire_core.learning.local import LocalTraining
 from gradwire_core.learning.loss import mean_loss
+from gradwire_core.node.role import backward_for
 from gradwire_core.schema.compression import CompressionSettings
 from gradwire_core.tensors import layout_of
 from gradwire_core.wire.codecs.coder import Coder
@@ -26,8 +26,9 @@ class Pace:
 
     def row_seconds(self, job: Job) -> float:
         """To train the whole model on one row."""
-        model = job.experiment.model
-        step = (model.name, model.kernels, job.network.features, job.experiment.train.batch_size)
+        experiment, model = job.experiment, job.experiment.model
+        shape = job.network.features, experiment.train.batch_size
+        step = (model.name, model.kernels, shape, experiment.is_private)
         if step not in self._row_seconds:
             self._row_seconds[step] = _row_seconds(job)
         return self._row_seconds[step]
@@ -38,8 +39,13 @@ def _row_seconds(job: Job) -> float:
     dataset = job.rows.dataset
     batch = np.asarray(dataset.train[: job.experiment.train.batch_size])
     learner = Learner(deepcopy(job.network.whole), job.experiment, "cpu")
-    training = LocalTraining(learner, dataset.part(batch), job.experiment, node=0)
-    return _least_seconds(lambda: training.train([batch], mean_loss)) / len(batch)
+    backward = backward_for(learner, dataset.part(batch), job.experiment, noise_multiplier=1)
+
+    def step() -> None:
+        backward(batch, mean_loss)
+        learner.optimizer.step()
+
+    return _least_seconds(step) / len(batch)
 
 
 def _codec_seconds(name: str, settings: CompressionSettings) -> float:

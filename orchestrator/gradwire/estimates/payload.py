@@ -36,7 +36,7 @@ class Sizes:
             model = network.front.state_dict()
             layout = sent = layout_of(model)
             if experiment.parts.agreement is Agreement.GOSSIP:
-                sent = GossipModel(model, experiment.gossip).layout()
+                sent = GossipModel(model, experiment).layout()
             self.push = Coder.of_model(codecs.weights, codecs, layout).size(sent)
 
     def batches(self, rows: int) -> tuple[int, int]:

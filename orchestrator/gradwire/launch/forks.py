@@ -43,6 +43,10 @@ class Forks:
         self._has_started = True
         self._ask("start", invitations, logs)
 
+    def preload(self, modules: Sequence[str]) -> None:
+        """Once for all the participants that are forked later, rather than once in each."""
+        self._ask("preload", modules)
+
     def exited(self) -> list[str]:
         return list(self._ask("exited"))
 

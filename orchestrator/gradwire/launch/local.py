@@ -5,7 +5,7 @@ from pathlib import Path
 from gradwire.control.keys import Keys
 from gradwire.launch.forks import Forks
 from gradwire.launch.launcher import Placement, Venue
-from gradwire_core import linux
+from gradwire_core import catalog, linux
 from gradwire_core.addresses import Address
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
@@ -44,4 +44,13 @@ class LocalLauncher(Forks):
             )
             for name in experiment.participants
         ]
+        if modules := _slow_imports(experiment):
+            self.preload(modules)
         self.fork(invitations, logs)
+
+
+def _slow_imports(experiment: Experiment) -> list[str]:
+    """Those that only some runs need."""
+    codecs = filter(None, map(catalog.CODECS.get, experiment.compression.codecs))
+    private = ["gradwire_core.privacy.dpsgd"] * experiment.is_private
+    return [entry.partition(":")[0] for entry in codecs] + private

@@ -10,6 +10,7 @@ import os
 import pickle
 import sys
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
@@ -30,6 +31,11 @@ class Supervisor:
         for invitation in invitations:
             self._arguments[invitation.name] = (invitation, logs / f"{invitation.name}.log")
             self._fork(invitation.name)
+
+    def preload(self, modules: list[str]) -> None:
+        for module in modules:
+            import_module(module)
+        gc.freeze()
 
     def exited(self) -> list[str]:
         return [name for name, child in self._children.items() if not child.is_alive()]

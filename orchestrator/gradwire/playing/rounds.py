@@ -1,7 +1,7 @@
 """Playing a round with whoever is there, and again if too little came of it."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 
 from gradwire.control import orders
@@ -16,7 +16,7 @@ from gradwire.results.recorder import RoundOutcome
 from gradwire.results.traffic import Ledger
 from gradwire_core.errors import RunError
 from gradwire_core.frameworks import AGGREGATOR, BACKEND, SERVERS, node_index
-from gradwire_core.learning.schedule import Planner
+from gradwire_core.learning.schedule import Planner, RoundPlan
 from gradwire_core.tensors import Tensors
 from gradwire_proto.control_pb2 import Notice
 
@@ -31,13 +31,14 @@ class Rounds:
         evaluator: Evaluator,
         events: Events,
         relayed: dict[str, bytes],
+        before_orders: Callable[[RoundPlan], None],
     ) -> None:
         """`relayed` holds the metrics pages that are to be fetched after each round."""
         self.planner = Planner(job.experiment)
         self._job, self._experiment, self._faults = job, job.experiment, FaultSchedule(job)
         self._company, self._evaluator = company, evaluator
         self._events, self._relayed = events, relayed
-        self._serials = count(1)
+        self._serials, self._before_orders = count(1), before_orders
 
     def play(self, number: int) -> RoundOutcome:
         company, participants = self._company, self._experiment.participants
@@ -47,6 +48,7 @@ class Rounds:
             muster(self._experiment, company, self._faults, number)
             counting = [name for name, who in dict(company.present).items() if who.hello.is_linux]
             attempt = self._begin(number, with_faults=not repeats)
+            self._before_orders(attempt.plan)
             attempt.play(next(self._serials))
             layers = self._inspect(attempt)
             self._settle(attempt)

@@ -23,6 +23,7 @@ REPORT = "report.html"
 LOGS = "logs"
 RESULTS = "results.csv"
 EVENTS = "events.csv"
+PRIVACY = "privacy.csv"
 CHECKPOINT = "checkpoint"
 PLUGINS = "plugins"
 
@@ -31,6 +32,7 @@ _OURS = (
     EXPERIMENT,
     SUMMARY,
     *TABLES,
+    PRIVACY,
     MODEL,
     MODELS,
     ENCODER,

@@ -78,6 +78,15 @@ class Recorder:
             ]
         )
         self._rows = self._rounds.figures(SUMMED)
+        self._ledger = None
+        if job.charges:
+            from gradwire.privacy.ledger import Ledger  # Opacus is an extra
+
+            self._ledger = Ledger(folder, job.charges, job.experiment.privacy.delta)
+
+    def before_orders(self, plan: RoundPlan) -> None:
+        if self._ledger:
+            self._ledger.charge(plan)
 
     def seconds(self) -> float:
         return time.perf_counter() - self._started
@@ -95,7 +104,7 @@ class Recorder:
             "round": plan.number,
             "active": len(outcome.contributors),
             "seconds": round(outcome.seconds, 6),
-            "train_loss": loss_sum / judged if judged else None,
+            "train_loss": loss_sum / judged if judged and not self._ledger else None,
             **dict.fromkeys(summary.SCORES),
             **(mean_figures(validation, self._job.benign) if validation else {}),
             "rows_processed": rows,
@@ -130,6 +139,8 @@ class Recorder:
             | totals
             | {"seconds": self.seconds()}
             | summary.of_test(self._job, kept, test)
+            | summary.of_threats(self._job, kept if test else None)
+            | (self._ledger.spent() if self._ledger else {})
             | summary.of_models(self._job, kept)
             | summary.of_inputs(self._job)
             | {"participants": self._participants}

@@ -11,11 +11,14 @@ import numpy as np
 
 from gradwire.evaluation import BySite, Snapshot, pooled
 from gradwire.job import Job, Sites
+from gradwire.privacy.observing import disclosure_of
 from gradwire.results import traffic
 from gradwire.results.tables import Row, total
 from gradwire_core.frameworks import node_name
-from gradwire_core.learning.learner import executable
+from gradwire_core.learning.conduct import adversaries_of
+from gradwire_core.learning.learner import executable, torch_threads
 from gradwire_core.learning.metrics import Score, mean_figures
+from gradwire_core.privacy.disclosure import Disclosure
 from gradwire_core.tensors import bytes_of, size_in_bytes
 
 SCORES = (
@@ -55,7 +58,15 @@ def of_test(job: Job, kept: Snapshot | None, by_site: list[BySite]) -> dict[str,
     """Means over the final models. A run that did not complete never touches the test rows."""
     if not (kept and by_site):
         return dict.fromkeys(
-            [*SCORES, "commonest_class", "per_class", "confusion", "per_model", "per_site"]
+            [
+                *SCORES,
+                "attacks_through",
+                "commonest_class",
+                "per_class",
+                "confusion",
+                "per_model",
+                "per_site",
+            ]
         )
     scores = [pooled(one) for one in by_site]
     each = [score.per_class() for score in scores]
@@ -65,8 +76,10 @@ def of_test(job: Job, kept: Snapshot | None, by_site: list[BySite]) -> dict[str,
         | mean_figures([one[site] for one in by_site], job.benign)
         for site, score in by_site[0].items()
     }
+    figures = mean_figures(scores, job.benign)
     return {
-        **mean_figures(scores, job.benign),
+        **figures,
+        "attacks_through": None if (caught := figures["detection_rate"]) is None else 1 - caught,
         "commonest_class": _commonest_class(job),
         "per_class": {
             name: {
@@ -83,6 +96,15 @@ def of_test(job: Job, kept: Snapshot | None, by_site: list[BySite]) -> dict[str,
         },
         "per_site": per_site if isinstance(job.rows, Sites) else None,
     }
+
+
+def of_threats(job: Job, final: Snapshot | None) -> dict[str, Any]:
+    disclosure = dict.fromkeys(Disclosure._fields)
+    if final and job.experiment.measures_disclosure:
+        with torch_threads(job.experiment.threads.evaluation):
+            disclosure = disclosure_of(job, final.models[final.best])._asdict()
+    adversaries = list(map(node_name, adversaries_of(job.experiment)))
+    return {"adversaries": adversaries, **disclosure, "epsilon": None, "delta": None}
 
 
 def of_models(job: Job, kept: Snapshot | None) -> dict[str, Any]:
@@ -112,6 +134,7 @@ def of_models(job: Job, kept: Snapshot | None) -> dict[str, Any]:
 
 
 def of_inputs(job: Job) -> dict[str, Any]:
+    shards = [] if job.experiment.is_private else job.counts.shards
     return {
         "data": asdict(job.description)
         | {
@@ -122,13 +145,15 @@ def of_inputs(job: Job) -> dict[str, Any]:
             "validation_rows": int(job.counts.validation.sum()),
             "test_rows": int(job.counts.test.sum()),
         },
-        "shards": {node_name(i): counts.tolist() for i, counts in enumerate(job.counts.shards)},
+        "shards": {node_name(i): counts.tolist() for i, counts in enumerate(shards)},
         "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
     }
 
 
 def _commonest_class(job: Job) -> dict[str, Any]:
-    commonest = int(job.counts.train.argmax())
+    commonest = int(
+        (job.shared_class_counts if job.experiment.is_private else job.counts.train).argmax()
+    )
     confusion = np.zeros((len(job.classes),) * 2, np.int64)
     confusion[:, commonest] = job.counts.test
     figures = Score(confusion).figures(job.benign)

@@ -7,6 +7,12 @@ from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import Agreement, Training
 from gradwire_core.schema.compression import SPARSE
 
+
+def _serves(experiment: Experiment, *algorithms: str) -> bool:
+    has_server = experiment.parts.agreement is Agreement.SERVER
+    return has_server and experiment.aggregation.algorithm in algorithms
+
+
 # A setting or a section, when it counts, and how to say so.
 CONDITIONS: list[tuple[str, Callable[[Experiment], bool], str]] = [
     (
@@ -35,10 +41,37 @@ CONDITIONS: list[tuple[str, Callable[[Experiment], bool], str]] = [
         "with a back end",
     ),
     (
-        "aggregation.algorithm train.reset_optimizer compression.downloads",
+        "train.reset_optimizer compression.downloads",
         lambda e: e.parts.agreement is Agreement.SERVER,
         "in federated and splitfed",
     ),
+    (
+        "aggregation.algorithm",
+        lambda e: e.parts.agreement is Agreement.SERVER or bool(e.rule),
+        "in federated and splitfed, and as a robust rule between peers",
+    ),
+    ("aggregation.tolerate", lambda e: e.fewest_updates > 1, "with a median, trimmed mean or Krum"),
+    ("aggregation.clip", lambda e: e.rule == "clip", "with aggregation.algorithm=clip"),
+    (
+        "aggregation.server_lr aggregation.momentum",
+        lambda e: _serves(e, "fedavgm", "fedadam", "fedyogi"),
+        "with fedavgm, fedadam or fedyogi",
+    ),
+    (
+        "aggregation.beta2 aggregation.tau",
+        lambda e: _serves(e, "fedadam", "fedyogi"),
+        "with fedadam or fedyogi",
+    ),
+    (
+        "adversary",
+        lambda e: bool(e.adversary_count),
+        "with adversary.nodes, outside centralized, and in split only for false labels",
+    ),
+    ("adversary.scale", lambda e: e.adversary.falsifies_updates, "for false updates"),
+    ("privacy.delta privacy.clip", lambda e: e.is_private, "with privacy.epsilon"),
+    ("privacy.activation_noise privacy.disclosure", lambda e: e.parts.is_split, "with a back end"),
+    ("model.kernels", lambda e: not e.is_private, "without privacy.epsilon"),
+    ("gossip.merge gossip.alpha", lambda e: not e.rule, "without aggregation.algorithm=clip"),
     (
         "aggregation.every",
         lambda e: e.parts.agreement in (Agreement.SERVER, Agreement.MIXING),
@@ -56,7 +89,7 @@ CONDITIONS: list[tuple[str, Callable[[Experiment], bool], str]] = [
     ),
     (
         "aggregation.mu",
-        lambda e: e.aggregation.algorithm == "fedprox",
+        lambda e: _serves(e, "fedprox"),
         "with aggregation.algorithm=fedprox",
     ),
     ("topology", lambda e: e.parts.has_graph, "in gossip and decentralized-splitfed"),

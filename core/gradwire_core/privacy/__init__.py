@@ -1,0 +1,1 @@
+"""What a node's rows give away, and what limits it."""

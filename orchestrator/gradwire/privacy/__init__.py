@@ -1,0 +1,1 @@
+"""The coordinator's part in privacy: its accounts, and what it measures."""
