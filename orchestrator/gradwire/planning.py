@@ -10,7 +10,6 @@ from gradwire.staging import Argument
 from gradwire.terminal import aligned
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import FRAMEWORKS
 from gradwire_core.schema.network import NetworkSettings
 from gradwire_core.schema.units import parse_count
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gradwire.estimates.options import Option
+    from gradwire.job import Job
 
 
 def plan(
@@ -34,15 +34,13 @@ def plan(
     """
     layers, display = Layers.parse([*arguments, settings]), Display(quiet)
     budget = None if node_flops is None else parse_count(node_flops, "--node-flops")
-    experiments, refusals = _experiments(layers)
-    datasets = [prepare(*experiment.data_choice) for experiment in experiments]
+    jobs, refusals = _jobs(layers)
     import pandas as pd
 
     from gradwire.estimates.options import options_for
     from gradwire.estimates.pace import Pace
-    from gradwire.job import Job
 
-    jobs, pace = list(map(Job.dealing, experiments, datasets)), Pace()
+    experiments, pace = [job.experiment for job in jobs], Pace()
     are_free = [name not in layers.overrides for name in ("model.cut", "model.handoff")]
     options = [option for job in jobs for option in options_for(job, pace, *are_free)]
     is_shaped = any(experiment.network != NetworkSettings() for experiment in experiments)
@@ -61,17 +59,21 @@ def plan(
     return pd.DataFrame(options).assign(recommended=[option is best for option in options])
 
 
-def _experiments(layers: Layers) -> tuple[list[Experiment], list[str]]:
+def _jobs(layers: Layers) -> tuple[list["Job"], list[str]]:
     """A framework that cannot take the settings is left out, unless none can."""
-    experiments, refusals = [], {}
+    jobs, refusals = [], {}
     for framework in [None] if "framework" in layers.overrides else FRAMEWORKS:
         try:
-            experiments.append(layers.with_nodes_from_data(framework).experiment(framework))
+            experiment = layers.with_nodes_from_data(framework).experiment(framework)
+            dataset = prepare(*experiment.data_choice)
+            from gradwire.job import Job  # only now, so that bad input does not wait for torch
+
+            jobs.append(Job.dealing(experiment, dataset))
         except InputError as refusal:
             refusals[framework] = refusal
-    if not experiments:
+    if not jobs:
         raise next(iter(refusals.values()))
-    return experiments, [f"Left out {name}: {refusal}" for name, refusal in refusals.items()]
+    return jobs, [f"Left out {name}: {refusal}" for name, refusal in refusals.items()]
 
 
 def _cheapest(options: list["Option"], budget: float | None, is_shaped: bool) -> "Option | None":

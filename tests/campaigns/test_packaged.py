@@ -1,4 +1,4 @@
-"""The papers' campaigns."""
+"""The packaged campaigns."""
 
 import json
 import runpy
@@ -20,6 +20,10 @@ RUNS_PER_SEED = {
     "beamforming": 1 + 2 * 3,
     "beamforming-beyond": 2 * 3 * (1 + 4),
     "cicids2017": (1 + 4 * 4) + (1 + 4 * 2),
+    "compression": 14 + 7 + 6,
+    "disclosure": (6 + 7) * 3,
+    "poisoning": 5 * (3 * 6 + 2),
+    "privacy": 4 * 3,
 }
 
 

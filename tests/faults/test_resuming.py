@@ -65,6 +65,10 @@ def test_a_run_that_is_killed_at_random_moments_ends_as_an_undisturbed_one(
             "gossip": {"tokens": True, "token_threshold": 4, "token_capacity": 5},
         },
         {"framework": "split", "train": {"patience": 3, "lr": 0.3}},
+        {"compression.weights": "topk", "aggregation.algorithm": "fedyogi"},
+        {"framework": "splitfed", "compression.weights": "int4", "aggregation.every": 3},
+        {"aggregation": {"algorithm": "fedavgm", "every": 3}, "adversary.nodes": 1},
+        {"framework": "gossip", "aggregation.algorithm": "clip", "adversary.nodes": 1},
     ],
     ids=str,
 )

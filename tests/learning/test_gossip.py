@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 import torch
 
-from gradwire_core.learning.gossip import GossipModel
+from gradwire_core.experiment import Experiment
+from gradwire_core.learning.gossip import GossipModel, Rumour
 from gradwire_core.learning.tokens import TokenAccount
 from gradwire_core.schema.learning import GossipSettings
 from gradwire_core.tensors import layout_of
 
 
 def model(values, age, **settings):
-    gossip = GossipModel({"w": values}, GossipSettings(**settings))
+    gossip = GossipModel({"w": values}, Experiment(gossip=settings))
     gossip.age = age
     return gossip
 
@@ -26,7 +27,7 @@ def model(values, age, **settings):
 )
 def test_merges(settings, ages, merged, age):
     own = model(torch.zeros(1), ages[0], **settings)
-    own.merge(model(torch.tensor([10.0]), ages[1], **settings).rumour(sample_seed=0))
+    own.merge(Rumour({"w": torch.tensor([10.0])}, ages[1], sample_seed=0))
     assert (own.state["w"].item(), own.age) == (pytest.approx(merged), age)
 
 
@@ -35,7 +36,7 @@ def test_a_sample_changes_only_its_own_coordinates():
     changed = []
     for seed in (1, 2):
         own = model(torch.zeros(10, 20), 0, share=0.1, merge="fixed")
-        rumour = model(theirs, 0, share=0.1).rumour(seed)
+        rumour = model(theirs, 0, share=0.1).rumour({"w": theirs}, seed)
         assert layout_of(rumour.tensors) == own.layout()
         own.merge(rumour)
         changed.append(own.state["w"] != 0)

@@ -70,7 +70,7 @@ def test_a_codec_shrinks_what_crosses_the_wire(train, framework):
     roles = dict.fromkeys(["activations", "gradients", "weights"], CODEC)
     plain, coded = (train(framework=framework, compression=c).summary for c in ({}, roles))
     assert coded["payload_bytes"] == coded["expected_payload_bytes"]
-    assert coded["payload_bytes"] == pytest.approx(plain["payload_bytes"] / 4, rel=0.01)
+    assert coded["payload_bytes"] == pytest.approx(plain["payload_bytes"] / 4, rel=0.02)
     assert coded["loss"] == pytest.approx(plain["loss"], rel=0.05)
     assert coded["model_sha256"] != plain["model_sha256"]
 

@@ -1,10 +1,12 @@
 """The figures that people see first, the same on a terminal and in the report."""
 
+import math
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
 
 MISSING = "-"
+HANDING_OFF = " + hand-off"
 
 
 def multiple(value: float) -> tuple[int, str]:
@@ -24,12 +26,21 @@ def ratio(value: float | None) -> str:
     return MISSING if value is None else f"{value:.4f}"
 
 
+def rounded_up(epsilon: float) -> str:
+    """A bound that was rounded down would no longer hold."""
+    return f"{math.ceil(epsilon * 100) / 100:.2f}"
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 100 else str(timedelta(seconds=round(seconds)))
 
 
+def protocol(summary: dict[str, Any]) -> str:
+    return str(summary["framework"]) + HANDING_OFF * bool(summary["model"].get("handoff"))
+
+
 COLUMNS: dict[str, Callable[[dict[str, Any]], str]] = {
-    "framework": lambda s: s["framework"] + f" ({s['status']})" * (s["status"] != "completed"),
+    "framework": lambda s: protocol(s) + f" ({s['status']})" * (s["status"] != "completed"),
     "accuracy": lambda s: ratio(s["accuracy"]),
     "macro F1": lambda s: ratio(s["macro_f1"]),
     "rows": lambda s: f"{s['rows_processed']:,}",
@@ -51,6 +62,12 @@ def on_the_data(summary: dict[str, Any]) -> Iterator[str]:
         yield "The data is synthetic: these scores say nothing about real traffic."
     if summary["socket_bytes"] is None:
         yield "Only Linux counts socket bytes. See payload_bytes in the results."
+    if handoff := summary["model"].get("handoff"):
+        yield (
+            f"{protocol(summary)} is a protocol of its own. A node hands off after {handoff}, so "
+            f"the back end sees its weights from there to {summary['model']['cut']}, and does "
+            "those FLOPs."
+        )
     if commonest := summary["commonest_class"]:
         yield (
             f'Always answering "{commonest["name"]}" scores accuracy '
@@ -62,6 +79,7 @@ def on_the_data(summary: dict[str, Any]) -> Iterator[str]:
 
 def _on_the_run(summary: dict[str, Any]) -> Iterator[str]:
     framework, commonest = summary["framework"], summary["commonest_class"]
+    yield from _on_threats(summary)
     if not commonest:
         return
     if commonest["accuracy"] < 1:
@@ -73,4 +91,28 @@ def _on_the_run(summary: dict[str, Any]) -> Iterator[str]:
         yield (
             f"{framework} ran {summary['rounds']} rounds and kept the model of round "
             f"{summary['model']['round']}, which had the lowest validation loss."
+        )
+
+
+def _on_threats(summary: dict[str, Any]) -> Iterator[str]:
+    framework = summary["framework"]
+    if (liars := summary.get("adversaries")) and summary["attacks_through"] is not None:
+        yield (
+            f"With {len(liars)} of {summary['nodes']} nodes misbehaving, {framework} lets "
+            f"{summary['attacks_through']:.1%} of the attack traffic through."
+        )
+    if (epsilon := summary.get("epsilon")) is not None:
+        asked = summary["epsilon_asked"]
+        excess = (
+            f" That is more than the {asked:g} that was asked for: rounds were repeated or added."
+        )
+        yield (
+            f"In {framework}, no node spent more than ε = {rounded_up(epsilon)} at "
+            f"δ = {summary['delta']:g}.{excess * (epsilon > asked)}"
+        )
+    if (correlation := summary.get("distance_correlation")) is not None:
+        yield (
+            f"What {framework} sends has a distance correlation of {correlation:.2f} with the "
+            f"rows. They are rebuilt with R² {summary['rebuilt_from_weights']:.2f} from known "
+            f"weights, and {summary['rebuilt_by_decoder']:.2f} by a decoder."
         )

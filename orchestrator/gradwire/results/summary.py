@@ -104,7 +104,13 @@ def of_threats(job: Job, final: Snapshot | None) -> dict[str, Any]:
         with torch_threads(job.experiment.threads.evaluation):
             disclosure = disclosure_of(job, final.models[final.best])._asdict()
     adversaries = list(map(node_name, adversaries_of(job.experiment)))
-    return {"adversaries": adversaries, **disclosure, "epsilon": None, "delta": None}
+    return {
+        "adversaries": adversaries,
+        **disclosure,
+        "epsilon": None,
+        "epsilon_asked": job.experiment.privacy.epsilon,
+        "delta": None,
+    }
 
 
 def of_models(job: Job, kept: Snapshot | None) -> dict[str, Any]:

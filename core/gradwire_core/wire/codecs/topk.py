@@ -27,7 +27,7 @@ class TopK(FlatCodec):
     def pack(self, numbers: torch.Tensor) -> Tensors:
         count, kept = len(numbers), self._kept(len(numbers))
         magnitudes = numbers.numpy().view(np.int32) & 0x7FFFFFFF  # nan is the largest
-        threshold = np.partition(magnitudes, count - kept)[count - kept]
+        threshold = np.sort(magnitudes)[-kept]  # np.partition is far slower among many zeros
         is_kept = magnitudes > threshold
         is_kept[np.flatnonzero(magnitudes == threshold)[: kept - np.count_nonzero(is_kept)]] = True
         positions = np.flatnonzero(is_kept)

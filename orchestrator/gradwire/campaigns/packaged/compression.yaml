@@ -4,6 +4,7 @@ notes:
   - >-
     "paper" sends float32 at the paper's cut. A codec's name alone applies it to all that its
     framework sends. "mixed" is int4 activations and downloads, with topk gradients and uploads.
+    "int8-topk" is int8 activations, topk gradients and int4 weights.
   - >-
     The frameworks run for different numbers of rounds, so compare each with its own "paper" row.
 base: {data.path: "???", rounds: 20, evaluation.every: 5}
@@ -31,11 +32,15 @@ grid:
     handoff: {model.handoff: auto}
     handoff-fp16: {<<: *fp16, model.handoff: auto}
     handoff-int8: {<<: *int8, model.handoff: auto}
+    handoff-int8-topk:
+      model.handoff: auto
+      compression: {activations: int8, gradients: topk, weights: int4}
     handoff-int4: {<<: *int4, model.handoff: auto}
     handoff-mixed: {<<: *mixed, model.handoff: auto}
   framework: [splitfed, federated, gossip]
 exclude:
   - framework: [federated, gossip]
-    protocol: [lossless, handoff, handoff-fp16, handoff-int8, handoff-int4, handoff-mixed]
+    protocol:
+      [lossless, handoff, handoff-fp16, handoff-int8, handoff-int8-topk, handoff-int4, handoff-mixed]
   - {framework: gossip, protocol: mixed}
 seeds: 5

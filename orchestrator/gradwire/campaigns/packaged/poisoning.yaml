@@ -10,6 +10,7 @@ base: {data.path: "???", rounds: 20, evaluation.every: 5}
 settings:
   dropout.rate: 0
   topology.kind: complete
+  model.handoff: auto  # the same training, at a hundredth of the traffic
   aggregation.tolerate: 2
 grid:
   attack:
