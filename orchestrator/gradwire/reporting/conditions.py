@@ -21,8 +21,8 @@ _DECIDE_THE_TEST = {_DATA_HASH} | {
 
 def conditions(run: Record) -> dict[str, str]:
     """A setting that is newer than the run had its default then."""
-    settings = _defaults() | migrated(run.settings) if run.settings else {}
-    found = {name: as_text(value) for name, value in settings.items() if name not in _APART}
+    own = {name: as_text(value) for name, value in migrated(run.settings).items()}
+    found = {name: text for name, text in (own and defaults() | own).items() if name not in _APART}
     if data := run.summary.get("data"):
         found[_DATA_HASH] = "synthetic" if data["synthetic"] else data["sha256"][:8]
     return found
@@ -47,5 +47,5 @@ def as_text(setting: Any) -> str:
 
 
 @cache
-def _defaults() -> dict[str, Any]:
-    return dict(flattened(Experiment().model_dump(mode="json")))
+def defaults() -> dict[str, str]:
+    return {name: as_text(v) for name, v in flattened(Experiment().model_dump(mode="json"))}

@@ -1,7 +1,8 @@
 """The order of a report's sections."""
 
 from gradwire.reporting.blocks import Block, Section
-from gradwire.reporting.sections import classes, costs, inputs, network, rounds
+from gradwire.reporting.sections import classes, costs, inputs, network, rounds, threats
+from gradwire.reporting.sections.compression import compression
 from gradwire.reporting.sections.convergence import convergence
 from gradwire.reporting.sections.scores import scores
 from gradwire.reporting.study import Group, Scenario, Study
@@ -13,9 +14,15 @@ MOST_DETAILED = 36  # groups. Past that, only the runs' own reports have their d
 def outline(study: Study) -> Section:
     blocks: list[Block | None]
     spent = [costs.traffic(study), costs.computation(study), costs.faults(study)]
+    asked = [
+        compression(study),
+        threats.poisoning(study),
+        threats.privacy(study),
+        threats.disclosure(study),
+    ]
     if len(study.scenarios) == 1:
         curves, *details = _of_scenario(study, study.scenarios[0])
-        blocks = [scores(study), curves, *spent, *details]
+        blocks = [scores(study), *asked, curves, *spent, *details]
     else:
         folded = len(study.scenarios) > MOST_UNFOLDED
         each = [
@@ -27,7 +34,7 @@ def outline(study: Study) -> Section:
             )
             for one in study.scenarios
         ]
-        blocks = [scores(study), *spent]
+        blocks = [*asked, scores(study), *spent]
         blocks += [Section("Scenario by scenario", each)] if folded else each
     return Section("", [*blocks, inputs.data(study), inputs.settings(study), inputs.runs(study)])
 

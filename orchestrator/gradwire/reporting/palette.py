@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gradwire.reporting.drawing.marks import INK, WHITE, blend
 from gradwire.reporting.drawing.styles import MARKERS, Style
+from gradwire.results.headline import HANDING_OFF
 from gradwire_core.frameworks import FRAMEWORKS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -15,6 +16,17 @@ STYLES = {
     name: Style(_COLOURS[i], MARKERS[i % len(MARKERS)], _DASHES[parts.pooled])
     for i, (name, parts) in enumerate(FRAMEWORKS.items())
 }
+PROTOCOLS = {
+    name + suffix: replace(style, hollow=True, dash=_DASHES[2]) if suffix else style
+    for name, style in STYLES.items()
+    for suffix in ("", HANDING_OFF)
+}
+
+
+def one_of_many(number: int) -> Style:
+    """Marks for a figure of one framework alone. The first 84 all differ."""
+    turn, marker = divmod(number, len(MARKERS))
+    return Style(_COLOURS[number % len(_COLOURS)], MARKERS[marker], hollow=bool(turn % 2))
 
 
 def variant(style: Style, number: int) -> Style:

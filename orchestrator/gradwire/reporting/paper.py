@@ -18,7 +18,7 @@ _FLOPS_PER_ROW = {("nids-cnn", None): 6.48e6, ("nids-cnn", "conv1"): 0.246e6}  #
 
 def formula_bytes(run: Record) -> float | None:
     """Per node and round, for the frameworks that the paper has."""
-    if run.parts.pooled or run.parts.agreement not in _MODELS_SENT:
+    if run.parts.pooled or run.parts.agreement not in _MODELS_SENT or _hands_off(run):
         return None
     model_bytes: int = _BYTES_PER_NUMBER * run.summary["model"]["node_parameters"]
     weights = _MODELS_SENT[run.parts.agreement] * model_bytes
@@ -30,7 +30,11 @@ def formula_bytes(run: Record) -> float | None:
 
 def flops_per_row(run: Record) -> float | None:
     cut = run.settings.get("model.cut") if run.parts.is_split else None
-    return _FLOPS_PER_ROW.get((run.summary["model"]["name"], cut))
+    return None if _hands_off(run) else _FLOPS_PER_ROW.get((run.summary["model"]["name"], cut))
+
+
+def _hands_off(run: Record) -> bool:
+    return bool(run.summary["model"].get("handoff"))
 
 
 def _bytes_at_the_cut(run: Record) -> float | None:

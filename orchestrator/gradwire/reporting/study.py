@@ -14,6 +14,7 @@ from gradwire.reporting.drawing.styles import Style
 from gradwire.reporting.plans import Plan, Published, Values, read_plan
 from gradwire.reporting.records import COMPLETED, Record
 from gradwire.reporting.words import listed
+from gradwire.results.headline import HANDING_OFF
 from gradwire_core.frameworks import Framework
 
 FRAMEWORK = "framework"
@@ -62,12 +63,17 @@ class Scenario:
 
     @property
     def name(self) -> str:
-        return ", ".join(_short(axis, value) for axis, value in self.values.items())
+        return ", ".join(short_name(axis, value) for axis, value in self.values.items())
 
 
 class _Point(NamedTuple):
     run: Record
     values: Values
+
+    @property
+    def place(self) -> Hashable:
+        """What it has in common with its other seeds."""
+        return self.run.framework, frozenset(self.values.items())
 
     def along(self, axes: list[str]) -> "_Point":
         """With its run's own values on further axes."""
@@ -92,6 +98,8 @@ class Study:
         levels = {axis: {point.values.get(axis) for point in self._points} for axis in named}
         self.axes = [axis for axis in named if len(levels[axis]) > 1]
         self.fixed = {axis: levels[axis].pop() for axis in named if len(levels[axis]) == 1}
+        models = ((point, point.run.summary.get("model", {})) for point in self._points)
+        self._handing_off = {point.place for point, model in models if model.get("handoff")}
         self.compared = self._choose_what_to_compare()
         self.rivals = self._style_rivals()
         self.scenarios = self._arrange()
@@ -145,13 +153,14 @@ class Study:
         return not any(differences_in_the_test(point.run for point in heap) for heap in rivals)
 
     def _rival(self, point: _Point) -> str:
-        value = point.values.get(self.compared)
-        return _short(self.compared, value) if value else point.run.framework
+        if value := point.values.get(self.compared):
+            return short_name(self.compared, value)
+        return point.run.framework + HANDING_OFF * (point.place in self._handing_off)
 
     def _style_rivals(self) -> dict[str, Style]:
         styles = {self._rival(p): palette.STYLES[p.run.framework] for p in self._begun()}
         if self.compared == FRAMEWORK:
-            return {name: styles[name] for name in palette.STYLES if name in styles}
+            return {name: style for name, style in palette.PROTOCOLS.items() if name in styles}
         return {name: palette.variant(styles[name], i) for i, name in enumerate(styles)}
 
     def _arrange(self) -> list[Scenario]:
@@ -196,7 +205,7 @@ def _named(scenarios: list[str]) -> str:
     return listed((f"“{name}”" for name in scenarios), most=4)
 
 
-def _short(axis: str, value: str) -> str:
+def short_name(axis: str, value: str) -> str:
     """A value such as "dirichlet" speaks for itself, and one such as "8" does not."""
     is_word = value[:1].isalpha() and value.lower() not in ("true", "false", "null", "none")
     return value if is_word or len(value) > 12 else f"{axis.rpartition('.')[2]} {value}"

@@ -7,9 +7,13 @@ notes:
     "int8-topk" is int8 activations, topk gradients and int4 weights.
   - >-
     The frameworks run for different numbers of rounds, so compare each with its own "paper" row.
+  - >-
+    The accuracy of splitfed swings by a point or two from round to round, which would hide a
+    codec's effect. So it runs all its rounds, and keeps the model with the lowest validation loss.
 base: {data.path: "???", rounds: 20, evaluation.every: 5}
 settings:
   per_framework:
+    splitfed: {train.patience: 20, evaluation.every: 1}
     federated: {train.local_epochs: 3}
     gossip: {rounds: 30, topology.kind: complete, evaluation.every: 10}
 grid:

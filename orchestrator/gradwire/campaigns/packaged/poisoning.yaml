@@ -12,6 +12,9 @@ settings:
   topology.kind: complete
   model.handoff: auto  # the same training, at a hundredth of the traffic
   aggregation.tolerate: 2
+  per_framework:  # a shared back end takes eight times as many steps in a round
+    splitfed: {rounds: 10}
+    decentralized-splitfed: {rounds: 10}
 grid:
   attack:
     none: {}

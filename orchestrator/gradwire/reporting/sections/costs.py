@@ -1,5 +1,8 @@
 """What training cost in bytes, computation and time."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from gradwire.reporting import measures, paper
 from gradwire.reporting.blocks import Figure, Section
 from gradwire.reporting.drawing.axes import Axis
@@ -107,10 +110,18 @@ def bytes_per_round(scenario: Scenario) -> Figure | None:
 
 
 def accuracy_against_traffic(scenario: Scenario) -> Figure | None:
-    wire = measures.BYTES[measures.wire_bytes(scenario.groups)]
+    series = {group.name: (group, group.style) for group in scenario.groups}
+    return against_traffic(series, "accuracy against traffic")
+
+
+def against_traffic(
+    series: Mapping[str, tuple[Group, Style]], title: str, where: str = ""
+) -> Figure | None:
+    groups = [group for group, _ in series.values()]
+    wire = measures.BYTES[measures.wire_bytes(groups)]
     points = {
-        group: (size, accuracy)
-        for group in scenario.groups
+        name: (size, accuracy)
+        for name, (group, _) in series.items()
         if (size := wire.of(group)) and (accuracy := measures.ACCURACY.of(group))
     }
     if len(points) < 2:
@@ -121,16 +132,17 @@ def accuracy_against_traffic(scenario: Scenario) -> Figure | None:
         Axis.linear(measures.ACCURACY.title, (min(max(value, 0), 1) for value in reach)),
     )
     key = {}
-    for group, (size, accuracy) in points.items():
+    for name, (size, accuracy) in points.items():
+        group, style = series[name]
         if group.parts.pooled:
-            key[group.name] = Style(group.style.colour, dash=group.style.dash, width=0.8)
-            plot.level(accuracy.mean, key[group.name])
+            key[name] = Style(style.colour, dash=style.dash, width=0.8)
+            plot.level(accuracy.mean, key[name])
         else:
-            key[group.name] = Style(group.style.colour, group.style.marker, width=0)
-            plot.dot(size.mean, accuracy.mean, group.style, y_error=accuracy.deviation or 0)
+            key[name] = replace(style, width=0)
+            plot.dot(size.mean, accuracy.mean, style, y_error=accuracy.deviation or 0)
     add_key(plot, key)
-    caption = f"Test accuracy against a whole run's traffic.{rows.over_seeds(scenario.groups)}"
-    return Figure("accuracy against traffic", caption, plot)
+    caption = f"Test accuracy against a whole run's traffic{where}.{rows.over_seeds(groups)}"
+    return Figure(title, caption, plot)
 
 
 def where_time_went(scenario: Scenario) -> Figure | None:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from gradwire.reporting.blocks import Cell, Row, Table
-from gradwire.reporting.measures import Measure
+from gradwire.reporting.measures import ACCURACY, Measure
 from gradwire.reporting.spread import Spread
 from gradwire.reporting.study import FRAMEWORK, Group, Study
 
-Column = Measure | tuple[str, Callable[[Group], str | None]]
+Column = Measure | tuple[str, Callable[[Group], Cell | str | None]]
 
 
 def by_group(study: Study, name: str, caption: str, columns: Sequence[Column]) -> Table:
@@ -42,6 +42,15 @@ def named(study: Study, group: Group) -> Cell:
 def measured(measure: Measure, group: Group) -> Cell | None:
     spread = measure.of(group)
     return Cell(measure.write(spread), spread) if spread else None
+
+
+def points_from(baseline: Group | None, group: Group) -> Cell | None:
+    """The change in mean accuracy, in hundredths."""
+    before, after = baseline and ACCURACY.of(baseline), ACCURACY.of(group)
+    if not (before and after) or baseline is group:
+        return None
+    change = 100 * (after.mean - before.mean)
+    return Cell(f"{change:+.2f}", Spread(change))
 
 
 def count(number: int) -> Cell:

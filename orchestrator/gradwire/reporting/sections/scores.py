@@ -43,7 +43,7 @@ def scores(study: Study) -> Section:
     return Section(
         "Scores",
         [
-            *(_overview(study, name, measure) for name, measure in _SCORES.items()),
+            *(overview(study, name, measure) for name, measure in _SCORES.items()),
             *(_crosswise(study, name, measure) for name, measure in _SCORES.items()),
             main,
             Section("Precision, recall and alarms", [detection], folded=True),
@@ -78,7 +78,7 @@ def _crosswise(study: Study, name: str, measure: Measure) -> Table:
     return Table(name, caption, table, len(study.scenario_axes))
 
 
-def _overview(study: Study, name: str, measure: Measure) -> Figure | None:
+def overview(study: Study, name: str, measure: Measure) -> Figure | None:
     ours, theirs = [], []
     rivals = study.rivals
     for line, scenario in enumerate(study.scenarios):
@@ -86,9 +86,11 @@ def _overview(study: Study, name: str, measure: Measure) -> Figure | None:
             y = line + 0.8 * ((list(rivals).index(group.name) + 0.5) / len(rivals) - 0.5)
             if spread := measure.of(group):
                 ours.append((spread.mean, y, group.style, spread.deviation or 0))
-                if re.fullmatch(r"0?\.\d+|1(\.0*)?", quoted := group.quoted(name) or ""):
+                if re.fullmatch(
+                    r"0?\.\d+|1(\.0*)?", quoted := (name in _SCORES and group.quoted(name)) or ""
+                ):
                     theirs.append((float(quoted), y, replace(group.style, hollow=True), 0.0))
-    if not ours:
+    if len(ours) < 2:
         return None
     reach = [min(max(x + way * error, 0), 1) for x, _, _, error in ours + theirs for way in (-1, 1)]
     plot = Plot(
