@@ -16,7 +16,9 @@ PARTS = (
     "versus_flower",
     "frameworks",
     "split_wire",
+    "codec_speed",
     "links",
+    "planning",
     "data_loading",
     "scaling",
 )

@@ -9,9 +9,10 @@ from gradwire_core.plugins import Plugin
 MODELS = {
     "nids-cnn": "gradwire_core.models.nids_cnn:build",
     "beamforming-mlp": "gradwire_core.models.beamforming_mlp:build",
+    "small-mlp": "gradwire_core.models.small_mlp:build",
 }
 
-DEFAULT_CUTS = {"nids-cnn": "conv1", "beamforming-mlp": "dense2"}
+DEFAULT_CUTS = {"nids-cnn": "conv1", "beamforming-mlp": "dense2", "small-mlp": "hidden"}
 
 RULES = {
     "median": "gradwire_core.learning.robust:median",

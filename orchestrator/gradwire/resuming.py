@@ -65,6 +65,9 @@ class Earlier:
         ]
         if changes:
             raise self._refusal(f"{'; '.join(changes)}. Only `rounds` may change, and only grow")
+        has_begun = (self.folder / folders.ROUNDS).exists()
+        if experiment.is_private and has_begun and not (self.folder / folders.PRIVACY).exists():
+            raise self._refusal(f"without {folders.PRIVACY}, what its nodes have spent is unknown")
 
     def check_data(self, job: "Job") -> None:
         began_with = self.summary.get("data", {}).get("sha256")

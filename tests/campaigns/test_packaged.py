@@ -23,7 +23,7 @@ RUNS_PER_SEED = {
     "compression": 14 + 7 + 6,
     "disclosure": (6 + 7) * 3,
     "poisoning": 5 * (3 * 6 + 2),
-    "privacy": 4 * 3,
+    "privacy": 2 * 4 * 3,
 }
 
 

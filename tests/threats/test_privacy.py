@@ -73,6 +73,9 @@ def test_rounds_that_are_played_again_count_again(train):
     assert list(resumed.rounds["round"]) == [1, 2, 3]
     assert resumed.summary["epsilon"] == pytest.approx(separately(run, 5 * STEPS)[0])
     assert "more than the 3 that was asked for" in (run.folder / "report.html").read_text()
+    (run.folder / "privacy.csv").unlink()
+    with pytest.raises(gradwire.InputError, match="what its nodes have spent is unknown"):
+        gradwire.run(rounds=4, out=run.folder, resume=True)
 
 
 def test_nothing_else_of_the_training_rows_is_used_or_told(train, tmp_path):

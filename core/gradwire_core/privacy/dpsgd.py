@@ -20,7 +20,7 @@ from gradwire_core.learning.loss import Objective, mean_loss
 from gradwire_core.models.network import Network
 from gradwire_core.privacy.noise import secret_normal, secret_uniform
 
-ROW_GRADIENT_BYTES = 8 << 20  # of the rows that are taken at once, so that they stay in the cache
+ROW_GRADIENT_BYTES = 16 << 20  # of the rows that are taken at once, so that they stay in the cache
 
 # Opacus hooks the first layer too, whose input needs no gradient.
 warnings.filterwarnings("ignore", "Full backward hook is firing")

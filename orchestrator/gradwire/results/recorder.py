@@ -69,6 +69,11 @@ class Recorder:
         (folder / folders.SUMMARY).unlink(missing_ok=True)
         write_settings(job, folder)
         self._write_json(folders.ENCODER, job.encoder)
+        self._ledger = None
+        if job.charges:
+            from gradwire.privacy.ledger import Ledger  # Opacus is an extra
+
+            self._ledger = Ledger(folder, job.charges, job.experiment.privacy.delta)
         self._rounds, self._traffic, self.events = (
             Table(folder / name, columns, origin.lengths.get(name, 0))
             for name, columns in [
@@ -78,11 +83,6 @@ class Recorder:
             ]
         )
         self._rows = self._rounds.figures(SUMMED)
-        self._ledger = None
-        if job.charges:
-            from gradwire.privacy.ledger import Ledger  # Opacus is an extra
-
-            self._ledger = Ledger(folder, job.charges, job.experiment.privacy.delta)
 
     def before_orders(self, plan: RoundPlan) -> None:
         if self._ledger:

@@ -7,10 +7,12 @@ notes:
 base: {data.path: "???", rounds: 10, evaluation.every: 5}
 settings: {framework: splitfed, privacy.disclosure: true}
 grid:
-  model.name: [nids-cnn, beamforming-mlp]
+  architecture:
+    nids-cnn: {model.name: nids-cnn}
+    beamforming-mlp: {model.name: beamforming-mlp, train.batch_size: 64}
   model.cut: [projection, conv1, conv2, pool, dense1, dense2, dense3, dense4, dense5, dense6, dense7]
   privacy.activation_noise: [0, 1, 3]
 exclude:
-  - {model.name: nids-cnn, model.cut: [dense3, dense4, dense5, dense6, dense7]}
-  - {model.name: beamforming-mlp, model.cut: [projection, conv1, conv2, pool]}
+  - {architecture: nids-cnn, model.cut: [dense3, dense4, dense5, dense6, dense7]}
+  - {architecture: beamforming-mlp, model.cut: [projection, conv1, conv2, pool]}
 seeds: 3
