@@ -93,3 +93,25 @@ def copy(tmp_path):
     """For a test that changes a folder."""
     models = shutil.ignore_patterns("*.safetensors")
     return lambda folder: shutil.copytree(folder, tmp_path / folder.name, ignore=models)
+
+
+@pytest.fixture(scope="session")
+def questions(once):
+    """A corner of four packaged campaigns, on synthetic flows."""
+    corners = {
+        "compression": "framework=splitfed grid.protocol=paper,handoff,handoff-mixed",
+        "poisoning": "grid.framework=federated,splitfed grid.attack=none,sign-flip "
+        "grid.aggregation.algorithm=fedavg,clip",
+        "privacy": "framework=centralized grid.architecture=small-mlp grid.privacy.epsilon=null,3 "
+        "data.validation=0.2",
+        "disclosure": "grid.architecture=beamforming-mlp grid.model.cut=dense1,dense7 "
+        "privacy.activation_noise=0",
+    }
+
+    def make(folder):
+        for name, corner in corners.items():
+            small = {"data.path": None, "data.rows": 300, "nodes": 4, "seeds": 1}
+            rounds = {} if name == "privacy" else {"rounds": 2}
+            gradwire.campaign(name, small, rounds, *corner.split(), out=folder / name, quiet=True)
+
+    return once("questions", make)

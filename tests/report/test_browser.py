@@ -83,6 +83,11 @@ def test_a_campaign_with_23_classes(campaign, visit):
     assert_flawless(visit(campaign / "report.html"))
 
 
+@pytest.mark.parametrize("name", ["compression", "poisoning", "privacy", "disclosure"])
+def test_the_sections_on_one_question(questions, visit, name):
+    assert_flawless(visit(questions / name / "report.html"))
+
+
 @pytest.mark.parametrize("framework", ["splitfed", "gossip"])
 def test_128_nodes_and_1000_rounds(campaign, copy, visit, framework):
     run = copy(summaries(campaign).query("framework == @framework").folder.iloc[0])
