@@ -58,3 +58,20 @@ def test_the_command_prints_a_table_or_csv_and_writes_nothing(tmp_path):
     figures = pd.read_csv(io.StringIO(command("plan", *words(TINY), "--csv", cwd=tmp_path).stdout))
     assert list(figures.payload_bytes) == list(gradwire.plan(TINY, quiet=True).payload_bytes)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("handoff", "expected"),
+    [
+        ("none", dict.fromkeys(["projection", "conv1", "conv2", "pool", "dense1", "dense2"], "-")),
+        ("conv1", {"conv1": "-"} | dict.fromkeys(["conv2", "pool", "dense1", "dense2"], "conv1")),
+        (
+            "auto",
+            dict.fromkeys(["projection", "dense1", "dense2"], "-")
+            | dict.fromkeys(["conv1", "conv2", "pool"], "projection"),
+        ),
+    ],
+)
+def test_a_chosen_hand_off_is_applied_to_each_cut_that_it_suits(handoff, expected):
+    rows = gradwire.plan(framework="split", model={"handoff": handoff}, quiet=True).fillna("-")
+    assert dict(zip(rows.cut, rows.handoff, strict=True)) == expected

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -11,8 +12,10 @@ from hosts import require_namespaces
 from support import (
     GRADWIRE,
     TINY,
+    assert_same_weights,
     command,
     events,
+    final_models,
     read_until,
     rounds_recorded,
     site_file,
@@ -170,3 +173,11 @@ def test_nodes_that_stay_serve_one_run_after_another(background, port, train, tm
 def test_checkpoints_come_by_themselves_but_at_most_once_a_second(train):
     summary = train(TINY, "network.latency=30ms", framework="gossip", nodes=2, rounds=60).summary
     assert 0 < summary["checkpoints"] <= summary["seconds"]
+
+
+def test_a_run_that_version_0_2_0_left_unfinished_resumes(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("released"), tmp_path / "earlier")
+    afresh = gradwire.run(folder / "experiment.yaml", out=tmp_path / "afresh", quiet=True)
+    resumed = gradwire.run(out=folder, resume=True, quiet=True)
+    assert events(folder) == [(3, "", "resumed")]
+    assert_same_weights(*final_models(resumed), *final_models(afresh))

@@ -73,7 +73,12 @@ def test_rounds_that_are_played_again_count_again(train):
     assert list(resumed.rounds["round"]) == [1, 2, 3]
     assert resumed.summary["epsilon"] == pytest.approx(separately(run, 5 * STEPS)[0])
     assert "more than the 3 that was asked for" in (run.folder / "report.html").read_text()
-    (run.folder / "privacy.csv").unlink()
+    ledger = run.folder / "privacy.csv"
+    ledger.write_text(ledger.read_text().replace(",", ";"))
+    with pytest.raises(gradwire.InputError, match=r"privacy\.csv is damaged"):
+        gradwire.run(rounds=4, out=run.folder, resume=True, quiet=True)
+    assert gradwire.Run(run.folder).summary == resumed.summary
+    ledger.unlink()
     with pytest.raises(gradwire.InputError, match="what its nodes have spent is unknown"):
         gradwire.run(rounds=4, out=run.folder, resume=True)
 
@@ -163,6 +168,7 @@ def test_where_it_would_not_hold_it_is_refused(train, settings, complaint):
         ("nn.BatchNorm1d(8)", r"layer 1 \(BatchNorm1d\)"),
         ("Odd(lambda self, x: x - x.mean(0))", "depends on the other rows"),
         ("Odd(lambda self, x: x + 0 * self.seen.add_(x.sum().item()))", "statistics of the rows"),
+        ("Odd(lambda self, x: x @ self.inner.weight)", "each row's gradient of 1.inner.weight"),
     ],
 )
 def test_a_model_that_mixes_or_remembers_rows_is_refused(train, tmp_path, layer, complaint):
@@ -170,6 +176,7 @@ def test_a_model_that_mixes_or_remembers_rows_is_refused(train, tmp_path, layer,
         "import torch\nfrom torch import nn\nclass Odd(nn.Module):\n"
         "    def __init__(self, f):\n"
         "        super().__init__(); self.f = f; self.register_buffer('seen', torch.zeros(()))\n"
+        "        self.inner = nn.Linear(8, 8)\n"
         "    def forward(self, x): return self.f(self, x)\n"
         f"def build(n, c): return nn.Sequential(nn.Linear(n, 8), {layer}, nn.Linear(8, c))"
     )

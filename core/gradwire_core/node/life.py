@@ -106,8 +106,9 @@ class Life:
         resources.callback(assignment.endpoint.close)
         self._assignment, self.place = assignment, assignment.name
         self._shift = Shift(assignment, self._control, self._coordinator)
-        self._role = self._cast(assignment.name, assignment.experiment)(assignment, self._shift)
+        # Before the role moves the layers to its device.
         self._flops_per_row = assignment.network.flops()[assignment.name == BACKEND]
+        self._role = self._cast(assignment.name, assignment.experiment)(assignment, self._shift)
         threading.Thread(target=self._listen, daemon=True).start()
         self._coordinator.send(Report(address=self._public(assignment.endpoint.address)))
 

@@ -106,8 +106,20 @@ def check_model(network: Network) -> None:
         raise _unfit("the model's answer for a row depends on the other rows of its batch")
     if not all(map(torch.equal, layers.buffers(), network.whole.buffers())):
         raise _unfit("the model keeps statistics of the rows in a buffer")
+    _check_gradients(layers, rows, torch.zeros(len(rows), dtype=torch.int64))
+
+
+def _check_gradients(layers: nn.Sequential, rows: Tensor, labels: Tensor) -> None:
+    """Opacus misses a weight that is used outside its own layer, which would then never learn."""
+    parameters = trainable(layers)
     with torch.random.fork_rng(devices=[]):
-        _RowGradients(layers).of(rows, torch.zeros(4, dtype=torch.int64), mean_loss)
+        loss = mean_loss(layers(rows.clone()), labels)
+    true = torch.autograd.grad(loss, list(parameters.values()), materialize_grads=True)
+    with torch.random.fork_rng(devices=[]):
+        by_row = _RowGradients(layers).of(rows, labels, mean_loss)
+    for name, whole, each in zip(parameters, true, by_row, strict=True):
+        if (each.mean(0) - whole).norm() > 0.01 * whole.norm() + 1e-6:
+            raise InputError(f"privacy.epsilon: Opacus cannot tell each row's gradient of {name}")
 
 
 def _unfit(why: str) -> InputError:

@@ -1,14 +1,16 @@
 """Every way to place a job's model on its nodes, and what each would cost."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from gradwire.estimates.pace import Pace
 from gradwire.estimates.payload import Sizes
 from gradwire.estimates.timing import Timing, sampled_rounds
 from gradwire.job import Job
+from gradwire_core.errors import InputError
 from gradwire_core.models.checks import cuts_of
-from gradwire_core.models.handoff import hides_the_input, places_in
+from gradwire_core.models.handoff import handoff_depth, hides_the_input, places_in
 from gradwire_core.models.network import Network
 
 
@@ -53,9 +55,11 @@ def _placements(job: Job, any_cut: bool, any_handoff: bool) -> Iterator[Network]
     for cut in cuts_of(network.whole).values() if any_cut else [len(network.front)]:
         front = network.divided(cut, cut).front
         *earlier, last = places_in(front, network.features)
-        if not any_handoff:
-            if len(network.near) <= cut:
-                yield network.divided(cut, len(network.near) if network.handoff else cut)
-        elif not last.obstacle:
+        if last.obstacle:
+            continue
+        if any_handoff:
             usable = (p for p in reversed(earlier) if not p.obstacle and hides_the_input(front, p))
             yield from (network.divided(cut, place.depth) for place in (last, *usable))
+        else:
+            with suppress(InputError):  # the chosen one does not suit this cut
+                yield network.divided(cut, handoff_depth(front, network.features, job.experiment))

@@ -36,7 +36,9 @@ def disclosure_of(job: Job, weights: Tensors) -> Disclosure:
         )
 
     def send(batch: Tensor) -> Tensor:
-        sent = {"activations": blurred(training(batch), experiment.privacy.activation_noise)}
+        sent = {
+            "activations": blurred(training(batch.clone()), experiment.privacy.activation_noise)
+        }
         return _flat(coder.decode(coder.encode(sent), layout_of(sent))["activations"])
 
     def wire(rows: Tensor) -> Tensor:
@@ -46,7 +48,7 @@ def disclosure_of(job: Job, weights: Tensors) -> Disclosure:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(derive_seed(experiment.seed, "disclosure"))
         known, secret = sample(dataset.validation), sample(dataset.test)
-        return measure(lambda rows: _flat(answering(rows)), wire, known, secret)
+        return measure(lambda rows: _flat(answering(rows.clone())), wire, known, secret)
 
 
 def _flat(activations: Tensor) -> Tensor:

@@ -66,14 +66,14 @@ class Recorder:
         }
         self._started = time.perf_counter() - origin.seconds
         self._flops = job.network.flops()
-        (folder / folders.SUMMARY).unlink(missing_ok=True)
-        write_settings(job, folder)
-        self._write_json(folders.ENCODER, job.encoder)
         self._ledger = None
         if job.charges:
             from gradwire.privacy.ledger import Ledger  # Opacus is an extra
 
             self._ledger = Ledger(folder, job.charges, job.experiment.privacy.delta)
+        (folder / folders.SUMMARY).unlink(missing_ok=True)
+        write_settings(job, folder)
+        self._write_json(folders.ENCODER, job.encoder)
         self._rounds, self._traffic, self.events = (
             Table(folder / name, columns, origin.lengths.get(name, 0))
             for name, columns in [
