@@ -64,13 +64,15 @@ CODECS = {
     "int4": "gradwire_core.wire.codecs.integers:Int4",
     "topk": "gradwire_core.wire.codecs.topk:TopK",
 }
-CODED = ("activations", "gradients", "weights", "downloads")
+SPARSE = "topk"
+DENSE_CODECS = {name: entry for name, entry in CODECS.items() if name != SPARSE}
 
 # The settings that may also name a user's `file.py:name`.
 PLUGGABLE = {
     "model.name": MODELS,
     "aggregation.algorithm": ALGORITHMS,
-    **{f"compression.{role}": CODECS for role in CODED},
+    **{f"compression.{role}": CODECS for role in ("activations", "gradients", "weights")},
+    "compression.downloads": DENSE_CODECS,
     "data.partition": PARTITIONS,
     "topology.kind": TOPOLOGIES,
 }

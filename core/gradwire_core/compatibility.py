@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gradwire_core import catalog
+from gradwire_core.catalog import SPARSE
 from gradwire_core.frameworks import Agreement
-from gradwire_core.schema.compression import SPARSE
 
 if TYPE_CHECKING:
     from gradwire_core.experiment import Experiment
@@ -31,7 +31,10 @@ def too_few(experiment: "Experiment") -> str:
 def _of_the_rule(experiment: "Experiment") -> Iterator[str]:
     rule, codecs = experiment.rule, experiment.compression
     if experiment.parts.agreement is Agreement.GOSSIP and experiment.fewest_updates > 1:
-        yield f"aggregation.algorithm={rule} needs a majority, and gossip merges pairs: use clip"
+        yield (
+            f"aggregation.algorithm={rule} needs a majority, and gossip merges pairs: use clip, "
+            "as in per_framework.gossip.aggregation.algorithm=clip"
+        )
     if (nodes_in := experiment.node_count - experiment.nodes_out) < experiment.fewest_updates:
         yield f"{too_few(experiment)}, and only {nodes_in} nodes are left in a round"
     if rule in catalog.BY_COORDINATE and codecs.weights == SPARSE and codecs.share <= 0.5:
@@ -43,7 +46,10 @@ def _of_the_rule(experiment: "Experiment") -> Iterator[str]:
 
 def _leaks(experiment: "Experiment") -> Iterator[str]:
     if experiment.parts.is_split:
-        yield f"in {experiment.framework}, whose nodes send every row's activations and label"
+        yield (
+            f"in {experiment.framework}, whose nodes send every row's activations and label. To "
+            "set it for another framework alone, use per_framework.federated.privacy.epsilon"
+        )
     if experiment.data.oversample:
         yield "with data.oversample, which repeats rows"
     if (

@@ -72,7 +72,11 @@ class Evaluator:
             return []
         back = [BACKEND] if experiment.parts.is_split else []
         if experiment.parts.agreement is Agreement.SERVER:
-            return back + ([AGGREGATOR] if averaged else [n for n in trained if n in self._honest])
+            if (
+                not averaged and experiment.adversary_count
+            ):  # only the server knows what it would get
+                return []
+            return back + ([AGGREGATOR] if averaged else trained)
         scored = self._honest.intersection(present)
         draw = random_stream(experiment.seed, "evaluation", number)
         nodes = [n for n in draw.permutation(experiment.node_count) if node_name(n) in scored]

@@ -11,6 +11,7 @@ from gradwire.terminal import aligned
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS
+from gradwire_core.schema.model import ModelSettings
 from gradwire_core.schema.network import NetworkSettings
 from gradwire_core.schema.units import parse_count
 
@@ -34,15 +35,18 @@ def plan(
     """
     layers, display = Layers.parse([*arguments, settings]), Display(quiet)
     budget = None if node_flops is None else parse_count(node_flops, "--node-flops")
-    jobs, refusals = _jobs(layers)
+    any_cut, any_handoff = (name not in layers.overrides for name in ("model.cut", "model.handoff"))
+    chosen = ModelSettings(handoff=None if any_handoff else str(layers.overrides["model.handoff"]))
+    # A hand-off need not suit the default cut, only some cut.
+    jobs, refusals = _jobs(Layers(layers.file, layers.overrides | {"model.handoff": None}))
     import pandas as pd
 
-    from gradwire.estimates.options import options_for
+    from gradwire.estimates.options import ANY, options_for
     from gradwire.estimates.pace import Pace
 
     experiments, pace = [job.experiment for job in jobs], Pace()
-    are_free = [name not in layers.overrides for name in ("model.cut", "model.handoff")]
-    options = [option for job in jobs for option in options_for(job, pace, *are_free)]
+    handoff = ANY if any_handoff else chosen.handoff
+    options = [option for job in jobs for option in options_for(job, pace, any_cut, handoff)]
     is_shaped = any(experiment.network != NetworkSettings() for experiment in experiments)
     best = _cheapest(options, budget, is_shaped)
 

@@ -6,6 +6,7 @@ from copy import deepcopy
 from torch import nn
 
 from gradwire_core.experiment import Experiment
+from gradwire_core.learning import robust
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.learner import Learner
 from gradwire_core.models.network import Network
@@ -42,7 +43,7 @@ class BackEndPerNode:
             for _ in range(experiment.node_count)
         ]
         self._average: Tensors = network.back.state_dict()
-        self._latest_mean = self._average
+        self._latest_mean, self._experiment = self._average, experiment
 
     def learner_for(self, member: Member) -> Learner:
         learner = self._learners[member.node]
@@ -52,11 +53,14 @@ class BackEndPerNode:
 
     def end_round(self, members: Sequence[Member], average: bool) -> None:
         """`members` are those that saw their batches through."""
-        if not members:
+        if len(members) < self._experiment.fewest_updates:
             return
         members = sorted(members, key=lambda member: member.node)
         models = [self._learners[member.node].state() for member in members]
-        self._latest_mean = weighted_mean(models, [member.rows for member in members])
+        if self._experiment.rule:
+            self._latest_mean = robust.combine(models, self._average, self._experiment)
+        else:
+            self._latest_mean = weighted_mean(models, [member.rows for member in members])
         if average:
             self._average = self._latest_mean
 

@@ -90,5 +90,5 @@ def test_running_statistics_stay_valid_under_the_coarsest_codecs(train, tmp_path
 
 
 def test_a_download_cannot_be_sparse(train):
-    with pytest.raises(gradwire.InputError, match="a node needs the whole model"):
+    with pytest.raises(gradwire.InputError, match="downloads=topk: must be one of none, lossless"):
         train(TINY, "compression.downloads=topk")

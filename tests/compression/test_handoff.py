@@ -93,7 +93,7 @@ def test_what_cannot_be_run_exactly_is_refused_by_name(train, own_model):
 def test_auto_stays_at_the_cut_rather_than_send_the_raw_input(train, tmp_path):
     (tmp_path / "own.py").write_text(
         "from torch import nn\ndef build(n, c):\n"
-        "    return nn.Sequential(nn.Tanh(), nn.Linear(n, 500), nn.Linear(500, c))"
+        "    return nn.Sequential(nn.BatchNorm1d(n), nn.Linear(n, 500), nn.Linear(500, c))"
     )
-    model = {"name": f"{tmp_path / 'own.py'}:build", "handoff": "auto"}
+    model = {"name": f"{tmp_path / 'own.py'}:build", "cut": "1", "handoff": "auto"}
     assert train(framework="split", model=model, rounds=1).summary["model"]["handoff"] is None

@@ -40,6 +40,8 @@ def test_it_recommends_the_cheapest_within_the_budget(table):
     assert not gradwire.plan(TINY, node_flops=10, quiet=True).recommended.any()
     with pytest.raises(gradwire.InputError, match="--node-flops=lots: must be a number"):
         gradwire.plan(node_flops="lots")
+    with pytest.raises(gradwire.InputError, match="'conv9' is no layer"):
+        gradwire.plan("model.handoff=conv9")
 
 
 @pytest.mark.parametrize("framework", ["federated", "split", "splitfed"])
@@ -64,7 +66,7 @@ def test_the_command_prints_a_table_or_csv_and_writes_nothing(tmp_path):
     ("handoff", "expected"),
     [
         ("none", dict.fromkeys(["projection", "conv1", "conv2", "pool", "dense1", "dense2"], "-")),
-        ("conv1", {"conv1": "-"} | dict.fromkeys(["conv2", "pool", "dense1", "dense2"], "conv1")),
+        ("conv2", {"conv2": "-"} | dict.fromkeys(["pool", "dense1", "dense2"], "conv2")),
         (
             "auto",
             dict.fromkeys(["projection", "dense1", "dense2"], "-")

@@ -7,7 +7,7 @@ import torch
 import gradwire
 from equations import SETTINGS, Bench, assert_ends_with, halves, mean
 from gradwire_core.frameworks import FRAMEWORKS
-from support import TINY, events, final_models, site_file
+from support import TINY, assert_same_weights, events, final_models, site_file
 
 ALL_IN = {"dropout.rate": 0}
 
@@ -85,6 +85,21 @@ def test_gossip_clips_a_pair_to_the_shorter_update(train):
                 for index in torch.arange(len(batches)).tensor_split(3)[number]:
                     models[node] = bench.step(models[node], batches[index])
     assert_ends_with(run, [model for n, model in enumerate(models) if n != liar])
+
+
+def test_with_a_back_end_per_node_the_rule_guards_those_too(train):
+    lying = SETTINGS | {"adversary": {"nodes": 1, "attack": "label-flip"}}
+    whole = train(lying, aggregation={"algorithm": "median"})
+    halves = train(
+        lying, framework="splitfed", aggregation={"algorithm": "median", "backend": "per-node"}
+    )
+    assert_same_weights(*final_models(halves), *final_models(whole))
+
+
+def test_a_model_that_the_attack_has_not_reached_is_never_scored_or_kept(train):
+    run = train(TINY, "aggregation.every=2", "train.patience=4", "adversary.nodes=2", rounds=4)
+    assert list(run.rounds.accuracy.notna()) == [False, True, False, True]
+    assert run.summary["model"]["round"] in (2, 4)
 
 
 def test_noise_is_as_large_as_it_says_and_follows_the_seed(train):

@@ -136,6 +136,16 @@ def test_a_step_is_the_mean_of_clipped_gradients_and_the_stated_noise():
     assert stats.kstest(noise, "norm").pvalue > 1e-9
 
 
+def test_dropout_masks_do_not_follow_the_runs_seed():
+    layers = nn.Sequential(nn.Dropout(), nn.Linear(200, 2))
+    gradient = private_gradient(layers, torch.ones(1, 200), torch.tensor([0]), noise=0)
+    masks = []
+    for _ in range(2):
+        torch.manual_seed(0)
+        masks.append(gradient() == 0)
+    assert not torch.equal(*masks)
+
+
 def test_each_row_is_in_a_batch_by_its_own_coin():
     layers = nn.Sequential(nn.Linear(40, 1, bias=False))
     gradient = private_gradient(
@@ -169,6 +179,10 @@ def test_where_it_would_not_hold_it_is_refused(train, settings, complaint):
         ("Odd(lambda self, x: x - x.mean(0))", "depends on the other rows"),
         ("Odd(lambda self, x: x + 0 * self.seen.add_(x.sum().item()))", "statistics of the rows"),
         ("Odd(lambda self, x: x @ self.inner.weight)", "each row's gradient of 1.inner.weight"),
+        (
+            "Odd(lambda self, x: self.inner(x.repeat(2, 1)).view(2, -1, 8).sum(0))",
+            "of 1.inner.weight",
+        ),
     ],
 )
 def test_a_model_that_mixes_or_remembers_rows_is_refused(train, tmp_path, layer, complaint):

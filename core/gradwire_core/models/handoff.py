@@ -8,8 +8,6 @@ import torch
 from torch import nn
 
 from gradwire_core.errors import InputError
-from gradwire_core.experiment import Experiment
-from gradwire_core.models.checks import trained
 from gradwire_core.schema.model import AUTO
 from gradwire_core.tensors import layout_of, size_in_bytes
 
@@ -25,13 +23,12 @@ class Place(NamedTuple):
     obstacle: str | None  # why a node cannot hand off here
 
 
-def handoff_depth(front: nn.Sequential, features: int, experiment: Experiment) -> int:
-    chosen = experiment.model.handoff
-    if chosen is None or not experiment.parts.is_split:
+def handoff_depth(front: nn.Sequential, features: int, chosen: str | None, batch_size: int) -> int:
+    if chosen is None:
         return len(front)
     places = places_in(front, features)
     if chosen == AUTO:
-        return _cheapest(front, places, experiment.train.batch_size).depth
+        return _cheapest(front, places, batch_size).depth
     if chosen not in (names := [place.name for place in places]):
         raise InputError(
             f"model.handoff: {chosen!r} is no layer in front of the cut; "
@@ -57,8 +54,8 @@ def places_in(front: nn.Sequential, features: int) -> list[Place]:
 
 
 def hides_the_input(front: nn.Sequential, place: Place) -> bool:
-    """Without a parameter before it, a tensor is the raw rows in another form."""
-    return bool(trained(front[: place.depth]))
+    """Until a matrix has mixed the features, a tensor is the raw rows, at most rescaled."""
+    return any(weight.ndim > 1 for weight in front[: place.depth].parameters())
 
 
 def _cheapest(front: nn.Sequential, places: list[Place], batch_size: int) -> Place:

@@ -47,7 +47,9 @@ class Network:
             front, back = _halves(whole, _depth(whole, experiment))
             if not isinstance(_probe(front, features), torch.Tensor):
                 raise InputError(f"model.cut: only one tensor can cross the cut of {name}")
-            near, lent = _halves(front, handoff_depth(front, features, experiment))
+            handoff = experiment.model.handoff if len(back) else None
+            depth = handoff_depth(front, features, handoff, experiment.train.batch_size)
+            near, lent = _halves(front, depth)
         return cls(whole, front, back, near, lent, features, classes)
 
     def divided(self, cut: int, handoff: int) -> "Network":

@@ -1,6 +1,7 @@
 """DP-SGD (Abadi et al., 2016). Opacus gives each row's gradient. The coordinator keeps count."""
 
 import math
+import secrets
 import warnings
 from copy import deepcopy
 from typing import Any
@@ -46,6 +47,8 @@ class PrivateBackward(Backward):
         sums = [torch.zeros_like(parameter, dtype=torch.float64) for parameter in parameters]
         sampled = shard[(secret_uniform(len(shard)) < self._rate).numpy()]
         for start in range(0, len(sampled), self._rows.at_once):
+            # Dropout's masks go by position. If they were known, one row could shift all others'.
+            torch.manual_seed(secrets.randbits(63))
             gradients = self._rows.of(
                 *self._fetch(sampled[start:][: self._rows.at_once]), objective
             )
@@ -110,16 +113,22 @@ def check_model(network: Network) -> None:
 
 
 def _check_gradients(layers: nn.Sequential, rows: Tensor, labels: Tensor) -> None:
-    """Opacus misses a weight that is used outside its own layer, which would then never learn."""
+    """Opacus errs if a weight is used outside its layer, or rows are not the first dimension."""
     parameters = trainable(layers)
     with torch.random.fork_rng(devices=[]):
-        loss = mean_loss(layers(rows.clone()), labels)
-    true = torch.autograd.grad(loss, list(parameters.values()), materialize_grads=True)
+        logits = layers(rows.clone())
+    losses = map(mean_loss, torch.split(logits, 1), torch.split(labels, 1))
+    weights = list(parameters.values())
+    by_torch = [
+        torch.autograd.grad(loss, weights, retain_graph=True, materialize_grads=True)
+        for loss in losses
+    ]
     with torch.random.fork_rng(devices=[]):
-        by_row = _RowGradients(layers).of(rows, labels, mean_loss)
-    for name, whole, each in zip(parameters, true, by_row, strict=True):
-        if (each.mean(0) - whole).norm() > 0.01 * whole.norm() + 1e-6:
-            raise InputError(f"privacy.epsilon: Opacus cannot tell each row's gradient of {name}")
+        by_opacus = _RowGradients(layers).of(rows, labels, mean_loss)
+    for name, found, *each in zip(parameters, by_opacus, *by_torch, strict=True):
+        true = torch.stack(each)
+        if found.shape != true.shape or (found - true).norm() > 0.01 * true.norm() + 1e-6:
+            raise _unfit(f"Opacus cannot tell each row's gradient of {name}")
 
 
 def _unfit(why: str) -> InputError:

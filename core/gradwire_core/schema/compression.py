@@ -1,13 +1,11 @@
 """The codecs on the training plane."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from gradwire_core import catalog
 from gradwire_core.schema.base import OneOf, Settings
-
-SPARSE = "topk"
 
 
 class CompressionSettings(Settings):
@@ -18,16 +16,10 @@ class CompressionSettings(Settings):
     weights: Annotated[str, OneOf(catalog.CODECS)] = Field(
         "none", description="For models, between any participants."
     )
-    downloads: Annotated[str | None, OneOf(catalog.CODECS)] = Field(
+    downloads: Annotated[str | None, OneOf(catalog.DENSE_CODECS)] = Field(
         None, description="For the global model. If null, as `weights`, but `int8` for `topk`."
     )
     share: float = Field(0.05, gt=0, le=1, description="The share of a tensor that `topk` sends.")
-
-    @model_validator(mode="after")
-    def _downloads_are_whole(self) -> Self:
-        if self.downloads == SPARSE:
-            raise ValueError(f"downloads cannot be {SPARSE}: a node needs the whole model")
-        return self
 
     @property
     def codecs(self) -> set[str]:
@@ -35,4 +27,4 @@ class CompressionSettings(Settings):
 
     @property
     def of_downloads(self) -> str:
-        return self.downloads or ("int8" if self.weights == SPARSE else self.weights)
+        return self.downloads or ("int8" if self.weights == catalog.SPARSE else self.weights)

@@ -84,11 +84,12 @@ ACCURACY = score("test accuracy", "accuracy")
 MACRO_F1 = score("test macro F1", "macro_f1")
 BEST_ACCURACY = score("best validation accuracy", "best_validation", "accuracy")
 BEST_ROUND = Measure("in round", from_summary("best_validation", "round"), _count)
+FALSE_ALARMS = score("false-alarm rate", "false_alarm_rate")
 DETECTION = (
     score("macro precision", "macro_precision"),
     score("macro recall", "macro_recall"),
     score("detection rate", "detection_rate"),
-    score("false-alarm rate", "false_alarm_rate"),
+    FALSE_ALARMS,
 )
 
 BYTES = {

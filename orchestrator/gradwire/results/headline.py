@@ -99,7 +99,8 @@ def _on_threats(summary: dict[str, Any]) -> Iterator[str]:
     if (liars := summary.get("adversaries")) and summary["attacks_through"] is not None:
         yield (
             f"With {len(liars)} of {summary['nodes']} nodes misbehaving, {framework} lets "
-            f"{summary['attacks_through']:.1%} of the attack traffic through."
+            f"{summary['attacks_through']:.1%} of the attack traffic through, at a false-alarm "
+            f"rate of {ratio(summary['false_alarm_rate'])}."
         )
     if (epsilon := summary.get("epsilon")) is not None:
         asked = summary["epsilon_asked"]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from gradwire.settings.layers import Layers
+from gradwire_core.catalog import SPARSE
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import Agreement, Training
-from gradwire_core.schema.compression import SPARSE
 
 
 def _serves(experiment: Experiment, *algorithms: str) -> bool:

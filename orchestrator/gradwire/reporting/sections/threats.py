@@ -42,9 +42,12 @@ def poisoning(study: Study) -> Section | None:
         ("change in points", lambda group: rows.points_from(clean.get(group), group)),
         measures.MACRO_F1,
         ATTACKS_THROUGH,
+        measures.FALSE_ALARMS,
     ]
     table = rows.by_group(study, "poisoning", caption, columns)
-    return Section("Poisoned nodes", [overview(study, "attacks through", ATTACKS_THROUGH), table])
+    # A ruined model may let nothing through by raising the alarm at everything.
+    figures = {"attacks through": ATTACKS_THROUGH, "false alarms": measures.FALSE_ALARMS}
+    return Section("Poisoned nodes", [table, *(overview(study, *one) for one in figures.items())])
 
 
 def privacy(study: Study) -> Section | None:
@@ -59,6 +62,7 @@ def privacy(study: Study) -> Section | None:
         ("δ", _largest("delta", "{:g}".format)),
         *SCORES,
         ATTACKS_THROUGH,
+        measures.FALSE_ALARMS,
     ]
     return Section("Differential privacy", [rows.by_group(study, "privacy", caption, columns)])
 
