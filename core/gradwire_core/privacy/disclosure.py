@@ -28,12 +28,12 @@ def measure(layers: Mapping, wire: Mapping, known: Tensor, secret: Tensor) -> Di
     """
     with torch.no_grad():
         from_known, from_secret = wire(known), wire(secret)
-    few = slice(INVERTED_ROWS)
-    inverted = _invert(layers, known, from_known, from_secret[few])
+    decoded, few = _decode(known, from_known, from_secret), slice(INVERTED_ROWS)
+    inverted = _invert(layers, known, from_known, from_secret[few], start=decoded[few])
     return Disclosure(
         distance_correlation(secret, from_secret),
         _explained(inverted, secret[few], known),
-        _explained(_decode(known, from_known, from_secret), secret, known),
+        _explained(decoded, secret, known),
     )
 
 
@@ -69,15 +69,20 @@ def _decode(known: Tensor, from_known: Tensor, seen: Tensor) -> Tensor:
     return ((seen.double() - origin) @ (examples.T @ chosen) + mean).float()
 
 
-def _invert(layers: Mapping, known: Tensor, from_known: Tensor, seen: Tensor) -> Tensor:
-    """The likeliest rows to have given those activations, if rows are Gaussian like the known."""
+def _invert(
+    layers: Mapping, known: Tensor, from_known: Tensor, seen: Tensor, start: Tensor
+) -> Tensor:
+    """The likeliest rows to have given those activations, if rows are Gaussian like the known.
+
+    Behind a pool or a narrow layer, a search from the mean row gets stuck and understates the leak.
+    """
     with torch.no_grad():
         noise = (layers(known[:INVERTED_ROWS]) - from_known[:INVERTED_ROWS]).square().mean()
     noise = (noise + LEAST_NOISE * from_known.var(0).mean()).clamp(min=1e-20)
     covariance = known.T.double().cov().view(known.shape[1], -1)
     variances, directions = torch.linalg.eigh(covariance + 0.01 * covariance.diag().diag())
     mean, spread = known.mean(0), (directions * variances.clamp(min=0).sqrt()).T.float()
-    guess = torch.zeros(len(seen), known.shape[1], requires_grad=True)
+    guess: Tensor = ((start - mean) @ spread.pinverse(rcond=1e-5)).requires_grad_()
     search = torch.optim.LBFGS(
         [guess], max_iter=INVERSION_STEPS, history_size=20, line_search_fn="strong_wolfe"
     )

@@ -64,9 +64,8 @@ def on_the_data(summary: dict[str, Any]) -> Iterator[str]:
         yield "Only Linux counts socket bytes. See payload_bytes in the results."
     if handoff := summary["model"].get("handoff"):
         yield (
-            f"{protocol(summary)} is a protocol of its own. A node hands off after {handoff}, so "
-            f"the back end sees its weights from there to {summary['model']['cut']}, and does "
-            "those FLOPs."
+            f"The hand-off is a protocol of its own. A node hands off after {handoff}, so the back "
+            f"end sees its weights from there to {summary['model']['cut']}, and does those FLOPs."
         )
     if commonest := summary["commonest_class"]:
         yield (
