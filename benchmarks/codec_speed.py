@@ -1,8 +1,6 @@
 """Each codec's gigabytes of float32 a second, on one thread."""
 
 import json
-import time
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,6 +10,7 @@ from gradwire_core.learning.learner import torch_threads
 from gradwire_core.schema.compression import CompressionSettings
 from gradwire_core.tensors import layout_of
 from gradwire_core.wire.codecs.coder import Coder
+from harness import median_cpu_seconds
 
 
 def measure() -> dict[str, Any]:
@@ -35,19 +34,11 @@ def _speeds(name: str, tensor: torch.Tensor) -> dict[str, float]:
     coder, sent = Coder(name, CompressionSettings(), ["x"]), {"x": tensor}
     parts = coder.encode(sent)
     return {
-        "encode_gb_s": tensor.nbytes / 1e9 / _seconds(lambda: coder.encode(sent)),
-        "decode_gb_s": tensor.nbytes / 1e9 / _seconds(lambda: coder.decode(parts, layout_of(sent))),
+        "encode_gb_s": tensor.nbytes / 1e9 / median_cpu_seconds(lambda: coder.encode(sent)),
+        "decode_gb_s": tensor.nbytes
+        / 1e9
+        / median_cpu_seconds(lambda: coder.decode(parts, layout_of(sent))),
     }
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    """The median CPU time of five."""
-    times = []
-    for _ in range(5):
-        started = time.thread_time()
-        work()
-        times.append(time.thread_time() - started)
-    return sorted(times)[2]
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -126,6 +127,11 @@ def alternate(
         }
         for name, figures in turns[0].items()
     }
+
+
+def median_cpu_seconds(work: Callable[[], object]) -> float:
+    """Of five tries on this thread."""
+    return statistics.median(timeit.repeat(work, timer=time.thread_time, repeat=5, number=1))
 
 
 def figures_from(script: str, *arguments: object, **environment: str) -> dict[str, float]:

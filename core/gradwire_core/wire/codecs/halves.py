@@ -7,6 +7,8 @@ import torch
 from gradwire_core.tensors import Layout, Spec, Tensors
 from gradwire_core.wire.codecs.codec import FlatCodec
 
+CHUNK = 1 << 16  # numbers that are scaled at a time, so that the copy stays in the cache
+
 
 class Bf16(FlatCodec):
     def layout(self, count: int) -> Layout:
@@ -29,7 +31,10 @@ class Fp16(FlatCodec):
         lowest, highest = numbers.aminmax()
         _, exponent = math.frexp(max(-lowest.item(), highest.item()))
         scale = 2.0 ** max(exponent - 15, -126)  # the peak lands just below float16's largest
-        return {"values": (numbers * (1 / scale)).half(), "scale": torch.tensor(scale)}
+        values = torch.empty(len(numbers), dtype=torch.float16)
+        for start in range(0, len(numbers), CHUNK):
+            values[start : start + CHUNK] = numbers[start : start + CHUNK] * (1 / scale)
+        return {"values": values, "scale": torch.tensor(scale)}
 
     def unpack(self, parts: Tensors, count: int) -> torch.Tensor:
         return parts["values"].float().mul_(parts["scale"])
