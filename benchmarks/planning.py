@@ -8,6 +8,7 @@ from harness import scratch
 
 EARLY = {"model.handoff": "auto"}
 INT8 = {"compression": dict.fromkeys(["activations", "gradients", "weights"], "int8")}
+FP16 = {"compression": dict.fromkeys(["activations", "gradients"], "fp16")}
 SMALL = {"model.name": "beamforming-mlp", "data.rows": 1000, "train.batch_size": 32}
 CASES = {
     "federated, 5g": ("federated", "5g", {"rounds": 6}),
@@ -21,6 +22,18 @@ CASES = {
     "splitfed, 5g, hand-off": ("splitfed", "5g", EARLY | {"rounds": 6}),
     "splitfed, lte, hand-off, int8": ("splitfed", "lte", EARLY | INT8 | {"rounds": 6}),
     "splitfed, iot, the MLP, uneven": ("splitfed", "iot", SMALL | {"data.partition": "dirichlet"}),
+    "splitfed, wifi, 14 nodes, fp16": ("splitfed", "wifi", FP16 | {"nodes": 14, "data.rows": 6000}),
+    "federated, wifi, 12 nodes, topk": (
+        "federated",
+        "wifi",
+        {"nodes": 12, "compression.weights": "topk", "aggregation.every": 2, "rounds": 6},
+    ),
+    "decentralized, wifi, 20 nodes, int8": (
+        "decentralized-splitfed",
+        "wifi",
+        INT8 | {"nodes": 20, "data.rows": 16_000, "rounds": 2},
+    ),
+    "gossip, iot, a small model": ("gossip", "iot", {"model.name": "small-mlp", "nodes": 5}),
     "decentralized, iot, the MLP": ("decentralized-splitfed", "iot", SMALL),
     "decentralized, lte, sequential": (
         "decentralized-splitfed",

@@ -24,6 +24,7 @@ from gradwire_core.wire.shaping import Path
 SECONDS_PER_BYTE = 0.8e-9
 SECONDS_PER_MESSAGE = 0.5e-3
 SECONDS_PER_PARTICIPANT_ROUND = 3e-3
+SECONDS_TO_WARM_UP = 0.05  # a node's first connections and steps
 SAMPLED_ROUNDS = 50
 
 Clocks = dict[int, float]  # by node, the seconds from the round's start until it is ready
@@ -64,7 +65,8 @@ class Timing:
 
     def of_run(self, sample: Sequence[RoundPlan]) -> float:
         """Starting the participants comes on top."""
-        return self._experiment.rounds * fmean(map(self.of_round, sample))
+        warm_up = SECONDS_TO_WARM_UP * len(sample[0].active) / _cores()
+        return warm_up + self._experiment.rounds * fmean(map(self.of_round, sample))
 
     def of_round(self, plan: RoundPlan) -> float:
         _experiment, parts, sizes = self._experiment, self._experiment.parts, self._sizes
@@ -132,15 +134,26 @@ class Timing:
             after[node] = served + chain.whole - chain.first_up
             in_turn = self._experiment.parts.training is Training.FRONT_IN_TURN
             free = after[node] - chain.last_down if in_turn else served + chain.step
-        assert self._sizes.crossing
-        in_flight = self._sizes.crossing.batches_in_flight() or math.inf
         first, start = next(iter(chains.values())), min(clocks.values())
         least = max(
             first.first_up + sum(chain.backend for chain in chains.values()) + first.last_down,
-            sum(chain.whole for chain in chains.values()) / in_flight,
+            self._waves(chains),
             sum(map(self._cpu_seconds, chains)) / _cores(),
         )
         return {node: max(ready, start + least) for node, ready in after.items()}
+
+    def _waves(self, chains: dict[int, _Chain]) -> float:
+        """A crowded back end invites so many batches at a time: the full ones, then the rest."""
+        assert self._sizes.crossing
+        if not (at_once := self._sizes.crossing.batches_in_flight()):
+            return 0
+        size, epochs = self._experiment.train.batch_size, self._experiment.train.local_epochs
+        full = sum(self._rows[node] // size for node in chains)
+        rests = [rest for node in chains if (rest := self._rows[node] % size)]
+        rows = math.ceil(full / at_once) * size + math.ceil(len(rests) / at_once) * fmean(
+            rests or [0]
+        )
+        return epochs * rows * fmean(c.whole / self._processed(n) for n, c in chains.items())
 
     def _chain(self, node: int) -> _Chain:
         train, sizes, rows = self._experiment.train, self._sizes, self._rows[node]
