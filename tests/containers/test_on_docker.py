@@ -139,5 +139,6 @@ def test_plugins_run_in_containers(inventory, image, train):
     settings = TINY | {"nodes": 2, "framework": "splitfed"}
     settings["aggregation.algorithm"] = f"{examples}/median.py:median"
     settings["compression.activations"] = f"{examples}/eight_bits.py:EightBits"
+    settings |= {"compression.gradients": "lossless", "compression.weights": "int4"}
     contained = train(settings, on="docker", image=image)
     assert contained.summary["model_sha256"] == train(settings).summary["model_sha256"]

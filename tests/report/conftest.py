@@ -111,7 +111,8 @@ def questions(once):
     def make(folder):
         for name, corner in corners.items():
             small = {"data.path": None, "data.rows": 300, "nodes": 4, "seeds": 1}
-            rounds = {} if name == "privacy" else {"rounds": 2}
-            gradwire.campaign(name, small, rounds, *corner.split(), out=folder / name, quiet=True)
+            gradwire.campaign(
+                name, small, "rounds=2", *corner.split(), out=folder / name, quiet=True
+            )
 
     return once("questions", make)

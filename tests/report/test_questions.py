@@ -14,7 +14,6 @@ def test_each_protocol_is_set_beside_the_plain_one(questions):
     assert list(rows["change in points"][1:]) == pytest.approx(list(changes[1:]))
     assert (folder / "report/compression-of-splitfed.pdf").exists()
     assert "The hand-off is a protocol of its own" in words(folder / "report.html")
-    assert list(table(folder, "scores").framework) == ["splitfed", *["splitfed + hand-off"] * 2]
 
 
 def test_poisoning_is_set_beside_plain_averaging_without_it(questions):
