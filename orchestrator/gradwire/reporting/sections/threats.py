@@ -12,7 +12,11 @@ from gradwire.reporting.study import Group, Study
 from gradwire.results.headline import rounded_up
 
 DEFENCES = ("adversary.", "aggregation.algorithm", "aggregation.tolerate", "aggregation.clip")
-ATTACKS_THROUGH = measures.score("share of attacks let through", "attacks_through")
+# Always shown together: a ruined model may let nothing through by raising the alarm at everything.
+MISTAKES = {
+    "attacks through": measures.score("share of attacks let through", "attacks_through"),
+    "false alarms": measures.FALSE_ALARMS,
+}
 DISCLOSED = {
     name: Measure(title, from_summary(name), lambda spread: spread.fixed(2))
     for name, title in [
@@ -41,13 +45,10 @@ def poisoning(study: Study) -> Section | None:
         measures.ACCURACY,
         ("change in points", lambda group: rows.points_from(clean.get(group), group)),
         measures.MACRO_F1,
-        ATTACKS_THROUGH,
-        measures.FALSE_ALARMS,
+        *MISTAKES.values(),
     ]
     table = rows.by_group(study, "poisoning", caption, columns)
-    # A ruined model may let nothing through by raising the alarm at everything.
-    figures = {"attacks through": ATTACKS_THROUGH, "false alarms": measures.FALSE_ALARMS}
-    return Section("Poisoned nodes", [table, *(overview(study, *one) for one in figures.items())])
+    return Section("Poisoned nodes", [table, *(overview(study, *one) for one in MISTAKES.items())])
 
 
 def privacy(study: Study) -> Section | None:
@@ -61,8 +62,7 @@ def privacy(study: Study) -> Section | None:
         ("ε", _largest("epsilon", rounded_up)),
         ("δ", _largest("delta", "{:g}".format)),
         *SCORES,
-        ATTACKS_THROUGH,
-        measures.FALSE_ALARMS,
+        *MISTAKES.values(),
     ]
     return Section("Differential privacy", [rows.by_group(study, "privacy", caption, columns)])
 
