@@ -53,7 +53,7 @@ def warm_launcher():
 def train(tmp_path, monkeypatch, warm_launcher):
     """A small real run, with any settings changed."""
     monkeypatch.setattr(
-        "gradwire.api.open_launcher",
+        "gradwire.verbs.training.open_launcher",
         lambda placement: warm_launcher if placement == Placement() else open_launcher(placement),
     )
     folders = (tmp_path / f"run-{number}" for number in count())

@@ -9,7 +9,7 @@ from itertools import zip_longest
 import torch
 from torch.nn.functional import cross_entropy
 
-from gradwire.job import Job
+from gradwire.jobs.job import Job
 from gradwire.settings.layers import Layers
 from gradwire_core.data.prepare import prepare
 from gradwire_core.learning.schedule import plan_rounds

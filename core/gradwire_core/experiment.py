@@ -6,10 +6,7 @@ from operator import attrgetter
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from gradwire_core import catalog
 from gradwire_core.compatibility import conflicts

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from gradwire.control import orders
 from gradwire.control.conversation import Answer, Question
-from gradwire.job import Dealt, Job
+from gradwire.jobs.job import Dealt, Job
 from gradwire_core.errors import RunError
 from gradwire_core.frameworks import (
     AGGREGATOR,
@@ -72,10 +72,8 @@ class Evaluator:
             return []
         back = [BACKEND] if experiment.parts.is_split else []
         if experiment.parts.agreement is Agreement.SERVER:
-            if (
-                not averaged and experiment.adversary_count
-            ):  # only the server knows what it would get
-                return []
+            if experiment.adversary_count and not averaged:
+                return []  # only the server knows what it would get
             return back + ([AGGREGATOR] if averaged else trained)
         scored = self._honest.intersection(present)
         draw = random_stream(experiment.seed, "evaluation", number)

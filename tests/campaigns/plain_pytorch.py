@@ -17,7 +17,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from torch.nn.functional import cross_entropy
 
 import gradwire
-from gradwire.job import Job
+from gradwire.jobs.job import Job
 from gradwire.settings.layers import Layers
 from gradwire_core.data.prepare import prepare
 from gradwire_core.learning.learner import torch_threads

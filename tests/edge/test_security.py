@@ -9,7 +9,7 @@ import grpc
 import pytest
 
 import gradwire
-from gradwire.control.keys import Keys
+from gradwire.trust.keys import Keys
 from gradwire_core.experiment import Experiment
 from gradwire_core.models.network import Network
 from gradwire_core.wire.tokens import Token

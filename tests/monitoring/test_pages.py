@@ -9,7 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import gradwire
-from gradwire import monitor
+from gradwire.conducting import monitor
 from gradwire_core.addresses import ANY_LOOPBACK_PORT, LOOPBACK, Address
 from gradwire_core.node.metrics import Exporter, own_path
 from support import SMALL, command, started, wait_until, words

@@ -3,7 +3,7 @@ import os
 import pytest
 
 import gradwire
-from gradwire.results.traffic import Ledger
+from gradwire.recording.traffic import Ledger
 from gradwire_core import linux
 from gradwire_proto.control_pb2 import Link
 from hosts import private_host

@@ -21,7 +21,7 @@ _BLANK = Number(fill=0, center=0, spread=0)  # as a column with no value in it c
 
 
 @dataclass(frozen=True)
-class Agreement:
+class Schema:
     encoder: dict[str, Any]
     description: Description
     class_of: dict[str, list[int]]  # for each site, the agreed number of each of its classes
@@ -56,7 +56,7 @@ def check_alike(new: Survey, other: Survey) -> None:
             )
 
 
-def agree(surveys: Mapping[str, Survey], settings: DataSettings) -> Agreement:
+def agree(surveys: Mapping[str, Survey], settings: DataSettings) -> Schema:
     """A column that any site drops is dropped by all. Categories and classes are the union."""
     sites = list(surveys.values())
     dropped = {name: why for site in sites for name, why in site.dropped_columns.items()}
@@ -77,7 +77,7 @@ def agree(surveys: Mapping[str, Survey], settings: DataSettings) -> Agreement:
     encoder = assemble(
         classes, settings.scaler, numeric, _pool(sites, numeric, settings), categories
     )
-    return Agreement(encoder, classes.description, dict(zip(surveys, class_of, strict=True)))
+    return Schema(encoder, classes.description, dict(zip(surveys, class_of, strict=True)))
 
 
 def _pool(

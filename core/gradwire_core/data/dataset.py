@@ -42,6 +42,9 @@ class Part(NamedTuple):
     labels: Integers
     rows: Integers
 
+    def take(self, rows: Integers) -> tuple[Floats, Integers]:
+        return self.features[rows], self.labels[rows]
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

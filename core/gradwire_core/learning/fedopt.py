@@ -25,11 +25,8 @@ class FedAvgMServer(FedAvgServer):
         self.m = {name: torch.zeros_like(w) for name, w in parameters if w.requires_grad}
 
     def combine(self, models: Sequence[Update]) -> Tensors:
-        mean, x, lr = (
-            super().combine(models),
-            self.model,
-            self.settings.server_lr or self.default_lr,
-        )
+        x, mean = self.model, super().combine(models)
+        lr = self.settings.server_lr or self.default_lr
         return mean | {n: x[n] + lr * self.direction(n, mean[n] - x[n]) for n in self.m}
 
     def direction(self, name: str, delta: Tensor) -> Tensor:

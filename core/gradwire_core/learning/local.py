@@ -58,10 +58,8 @@ class Backward:
         return loss
 
     def _fetch(self, rows: Rows) -> tuple[Tensor, Tensor]:
-        features, labels, device = self._shard.features, self._shard.labels, self._learner.device
-        return torch.from_numpy(features[rows]).to(device), torch.from_numpy(labels[rows]).to(
-            device
-        )
+        features, labels = map(torch.from_numpy, self._shard.take(rows))
+        return features.to(self._learner.device), labels.to(self._learner.device)
 
 
 class LocalTraining:

@@ -33,9 +33,8 @@ class Scorer:
         with torch.inference_mode():
             for start in range(0, len(part.rows), BATCH_ROWS):
                 rows = part.rows[start : start + BATCH_ROWS]
-                logits = model(torch.from_numpy(part.features[rows]))
-                loss_sum += mean_loss(logits, torch.from_numpy(part.labels[rows])).item() * len(
-                    rows
-                )
+                features, labels = map(torch.from_numpy, part.take(rows))
+                logits = model(features)
+                loss_sum += mean_loss(logits, labels).item() * len(rows)
                 answers.append(predicted_classes(logits).numpy())
         return Score.of(part.labels[part.rows], np.concatenate(answers), self._classes, loss_sum)

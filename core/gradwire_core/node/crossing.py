@@ -20,10 +20,8 @@ class Crossing:
         self.up = Coder(codecs.activations, codecs, ["activations"])
         self.down = Coder(codecs.gradients, codecs, ["gradients"])
         self._experiment, self._lent, self._row = experiment, network.lent, network.smashed_row()
-        self._weights, self._gradients = (
-            layout_of(self.lent_state()),
-            layout_of(self.lent_parameters()),
-        )
+        self._weights = layout_of(self.lent_state())
+        self._gradients = layout_of(self.lent_parameters())
         self.label_type = torch.int64
         if codecs.activations != catalog.NO_CODEC:
             self.label_type = torch.uint8 if network.classes <= 256 else torch.int32

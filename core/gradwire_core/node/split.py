@@ -58,10 +58,8 @@ class _BackEnd:
             yield batch
 
     def loss(self, activations: Tensor, labels: Tensor) -> Tensor:
-        activations, lent = (
-            blurred(activations, self._crossing.noise),
-            self._lent_parameters.values(),
-        )
+        activations = blurred(activations, self._crossing.noise)
+        lent = self._lent_parameters.values()
         loss: Tensor = _RemoteLoss.apply(self, labels, activations, *lent)  # type: ignore[no-untyped-call]
         return loss
 

@@ -11,9 +11,8 @@ from gradwire_core.tensors import as_tensor
 
 def secret_uniform(count: int) -> Tensor:
     """In (0, 1) and float64, from the operating system's cryptographic generator."""
-    return (
-        (as_tensor(os.urandom(8 * count)).view(torch.int64) & (2**52 - 1)).double() + 0.5
-    ) / 2**52
+    bits = as_tensor(os.urandom(8 * count)).view(torch.int64) & (2**52 - 1)
+    return (bits.double() + 0.5) / 2**52
 
 
 def secret_normal(like: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The two ends of a call."""
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
@@ -39,7 +40,7 @@ class Line:
     halfway: Callable[[], None] | None = None  # if set, it takes a transfer's second half's place
 
 
-class Stream:
+class Stream(ABC):
     """Typed messages to and from one participant."""
 
     def __init__(self, other: str, frames: Iterator[bytes], line: Line) -> None:
@@ -80,8 +81,8 @@ class Stream:
             return _then(frames, lambda: self._line.meter.count_sent(self.other, size))
         return frames
 
-    def cancel(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def cancel(self) -> None: ...
 
 
 def _then(frames: Iterator[bytes], action: Callable[[], None]) -> Iterator[bytes]:

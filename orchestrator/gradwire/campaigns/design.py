@@ -21,9 +21,8 @@ from gradwire.campaigns.axes import (
     spelling,
 )
 from gradwire.campaigns.document import Published, read_document
-from gradwire.settings.layers import DEFAULTS, Layers
+from gradwire.settings.layers import DEFAULTS, Argument, Layers
 from gradwire.settings.sources import Flat, StrictLoader, flatten, read_experiment
-from gradwire.staging import Argument
 from gradwire_core.errors import InputError
 
 Selection = dict[str, set[str]]  # for some axes, the spellings of the levels that it takes in

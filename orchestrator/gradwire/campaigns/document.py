@@ -9,9 +9,8 @@ from typing import Annotated, Any
 import yaml
 from pydantic import ValidationError
 
-from gradwire.settings.layers import DEFAULTS
+from gradwire.settings.layers import DEFAULTS, Argument
 from gradwire.settings.sources import SECTIONS, StrictLoader
-from gradwire.staging import Argument
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS
 from gradwire_core.schema.base import OneOf, Settings

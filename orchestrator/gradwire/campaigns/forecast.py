@@ -12,7 +12,7 @@ from gradwire.estimates.timing import (
     Timing,
     sampled_rounds,
 )
-from gradwire.job import Job
+from gradwire.jobs.job import Job
 from gradwire_core.frameworks import Agreement
 from gradwire_core.learning.local import steps_per_round
 

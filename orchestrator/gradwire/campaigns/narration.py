@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gradwire.campaigns.grid import Point
 from gradwire.results.headline import MISSING, duration, ratio, scaled
 from gradwire.results.tables import Row
-from gradwire.terminal import aligned
+from gradwire.words import aligned, counted
 
 if TYPE_CHECKING:
     from gradwire.campaigns.record import Record
@@ -18,7 +18,7 @@ LONGEST_TABLE = 60
 
 def outlook(record: "Record") -> str:
     runs, pending = len(record.runs), record.pending
-    line = f"{runs:,} run{'s' * (runs > 1)}"
+    line = counted(runs, "run")
     if len(record.points) > runs:
         line += f" for the grid's {len(record.points):,} points"
     if len(pending) < runs:

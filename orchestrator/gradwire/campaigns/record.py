@@ -11,7 +11,7 @@ from gradwire.campaigns.grid import Point, selects
 from gradwire.campaigns.table import Results, figures_of
 from gradwire.campaigns.validation import Findings
 from gradwire.results import durable, folders
-from gradwire.results.reading import MANIFEST, Run
+from gradwire.results.reading import Run
 from gradwire.results.tables import Row
 
 
@@ -27,7 +27,7 @@ class Record:
 
     def begin(self, design: Design) -> None:
         manifest = json.dumps(_manifest(design, self.points), indent=2) + "\n"
-        durable.replace(self.folder / MANIFEST, manifest.encode())
+        durable.replace(self.folder / folders.MANIFEST, manifest.encode())
         self._write_table()
 
     def add(self, run: Point, error: str | None) -> None:

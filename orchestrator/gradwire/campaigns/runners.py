@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from gradwire.conducting.staging import staged
 from gradwire.launch.launcher import Launcher, Placement
 from gradwire.results import folders
-from gradwire.staging import Location, staged
+from gradwire.settings.layers import Location
 from gradwire_core.data.dataset import Dataset
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.experiment import Experiment
 
 if TYPE_CHECKING:
-    from gradwire.conductor import Stage
+    from gradwire.conducting.conductor import Stage
 
 MAX_JOBS = 1024
 
@@ -75,7 +76,7 @@ class Here:
         return 1
 
     def conduct(self, experiment: Experiment, dataset: Dataset, folder: Path) -> None:
-        from gradwire.job import Job
+        from gradwire.jobs.job import Job
 
         folders.claim(folder, folder.name, folders.EXPERIMENT, resume=True)
         self.stage.conduct(experiment, Job.dealing(experiment, dataset), folder)

@@ -1,39 +1,36 @@
 """What `campaign` and `compare` share: the folder is theirs alone, and all runs are valid."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
 from gradwire.campaigns import narration
 from gradwire.campaigns.design import Design
-from gradwire.campaigns.fleet import FleetLauncher
 from gradwire.campaigns.grid import Point, expand
 from gradwire.campaigns.runners import Here, Resources, Runner, here
 from gradwire.campaigns.running import carry_out
 from gradwire.campaigns.validation import validate
 from gradwire.campaigns.workers import Workers
-from gradwire.control.keys import Keys
-from gradwire.display import Display
+from gradwire.conducting.display import Display
+from gradwire.launch.edge import EdgeLauncher
 from gradwire.launch.launcher import open_launcher
 from gradwire.reporting import report_or_warn
 from gradwire.reporting.plans import read_plan
 from gradwire.results import folders
-from gradwire.results.reading import MANIFEST
+from gradwire.trust.keys import Keys
 from gradwire_core.addresses import Address
 from gradwire_core.errors import InputError
 
 if TYPE_CHECKING:
     from gradwire.campaigns.record import Record
-    from gradwire.job import Job
+    from gradwire.jobs.job import Job
 
 LOCK = ".lock"
 
 
 def is_campaign(folder: Path | None) -> bool:
-    return folder is not None and (folder / MANIFEST).is_file()
+    return folder is not None and (folder / folders.MANIFEST).is_file()
 
 
 def complete(
@@ -57,7 +54,7 @@ def complete(
             _check_same_campaign(out, design, points)
         runner = stack.enter_context(_open_runner(resources, points, out, quiet))
         found = validate(points, out, examine)
-        folder = folders.claim(out, design.name, MANIFEST, is_continued)
+        folder = folders.claim(out, design.name, folders.MANIFEST, is_continued)
         if not is_continued:
             stack.enter_context(_locked(folder))
         if isinstance(runner, Here) and resources.listen and not resources.keys:
@@ -72,22 +69,15 @@ def complete(
     return record
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The system releases the lock if its holder dies."""
-    try:
-        held = FileLock(folder / LOCK, timeout=0).acquire()
-    except Timeout:
-        raise InputError(f"another campaign is writing to {folder}: wait, or stop it") from None
-    except OSError as error:
-        raise InputError(f"--out: cannot write to {folder}: {error.strerror}") from None
-    with held:
-        yield
+def _locked(folder: Path) -> AbstractContextManager[None]:
+    return folders.locked(
+        folder / LOCK, f"another campaign is writing to {folder}: wait, or stop it"
+    )
 
 
 def _check_same_campaign(folder: Path, design: Design, points: Sequence[Point]) -> None:
     """Or a mistaken --out would replace another's table and report."""
-    if not (folder / MANIFEST).stat().st_size:  # it was stopped as it began
+    if not (folder / folders.MANIFEST).stat().st_size:  # it was stopped as it began
         return
     earlier = read_plan(folder)
     in_common = {str(run.folder) for run in earlier.runs} & {point.folder for point in points}
@@ -110,5 +100,5 @@ def _open_runner(
         return here(open_launcher(resources.placement), resources.metrics, quiet)
     listen, runs = Address.parse(resources.listen, "--listen"), [p.experiment for p in points]
     keys = Path(resources.keys) if resources.keys else out and Keys.stashed_for(out)
-    fleet = FleetLauncher(listen, resources.placement.advertise, keys, runs)
+    fleet = EdgeLauncher(listen, resources.placement.advertise, keys, True, runs, stay=True)
     return here(fleet, resources.metrics, quiet)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gradwire.campaigns.grid import Point
-from gradwire.results import summary
+from gradwire.recording import summary
 from gradwire.results.tables import Row, Table
 from gradwire_core.privacy.disclosure import Disclosure
 

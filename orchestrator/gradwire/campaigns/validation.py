@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gradwire.campaigns.grid import Point, blaming
-from gradwire.display import describe_data
+from gradwire.conducting.display import describe_data
+from gradwire.conducting.resuming import Earlier
 from gradwire.results.tables import Row
-from gradwire.resuming import Earlier
 from gradwire_core.data.dataset import Dataset
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
@@ -17,7 +17,7 @@ from gradwire_core.experiment import Experiment
 from gradwire_core.plugins import sha256_of
 
 if TYPE_CHECKING:
-    from gradwire.job import Job
+    from gradwire.jobs.job import Job
 
 
 @dataclass
@@ -42,7 +42,7 @@ def validate(
             dataset = recent(*run.experiment.data_choice)
             # Only now, so that bad data is refused without waiting for torch.
             from gradwire.campaigns.table import figures_of
-            from gradwire.job import Job
+            from gradwire.jobs.job import Job
 
             job = Job.dealing(run.experiment, dataset)
             examine(run, job)

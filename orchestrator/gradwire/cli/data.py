@@ -9,9 +9,8 @@ from typing import Annotated
 
 import typer
 
-from gradwire import inspecting
+import gradwire
 from gradwire.cli.common import AllowPlugin, Quiet, exit_status
-from gradwire.detector import predicting
 
 commands = typer.Typer()
 
@@ -38,7 +37,7 @@ def inspect(
 ) -> None:
     """Show how a data file will be read."""
     with exit_status():
-        found = inspecting.inspect(file, *settings or [])
+        found = gradwire.inspect(file, *settings or [])
     print(json.dumps(asdict(found), indent=2) if as_json else found)
 
 
@@ -61,7 +60,7 @@ def predict(
     """Score new rows with a run's model."""
     columns = [name for names in carry or [] for name in names.split(",")]
     with exit_status(), suppress(BrokenPipeError):  # as when piped to `head`
-        predicting.predict(
+        gradwire.predict(
             run,
             file,
             out=out or sys.stdout.buffer,

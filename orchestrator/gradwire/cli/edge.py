@@ -9,7 +9,7 @@ import typer
 import gradwire
 from gradwire.cli.common import Advertise, AllowPlugin, Metrics, exit_status
 from gradwire.launch import restarting
-from gradwire.logs import log_to_stderr
+from gradwire.launch.logs import log_to_stderr
 from gradwire_core.node.invitation import Invitation
 
 commands = typer.Typer()

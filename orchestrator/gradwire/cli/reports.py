@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gradwire import reporting
+import gradwire
 from gradwire.cli.common import exit_status
 
 commands = typer.Typer()
@@ -20,4 +20,4 @@ def report(
 ) -> None:
     """Write report.html, and its figures and tables for a paper."""
     with exit_status():
-        print(f"The report is {reporting.report(folder)}")
+        print(f"The report is {gradwire.report(folder)}")

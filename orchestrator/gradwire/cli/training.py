@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import gradwire
-from gradwire.api import DEFAULT_LISTEN
 from gradwire.cli.common import Advertise, Arguments, Image, Metrics, On, Out, Quiet, exit_status
+from gradwire_core.addresses import DEFAULT_LISTEN
 
 commands = typer.Typer()
 

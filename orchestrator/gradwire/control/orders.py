@@ -8,7 +8,7 @@ import torch
 
 from gradwire.control.conversation import Answer, Question
 from gradwire.control.lobby import Applicant
-from gradwire.job import Job, Sites
+from gradwire.jobs.job import Job, Sites
 from gradwire.launch.launcher import Venue
 from gradwire_core.addresses import Address
 from gradwire_core.frameworks import SERVERS, node_index, node_name

@@ -11,10 +11,10 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from gradwire.control.keys import KEYS_FILE, NODE_TOKEN, SERVER_TOKEN, Keys
 from gradwire.deploy.confinement import check_fits_image
 from gradwire.deploy.image import USER
 from gradwire.settings.layers import Layers
+from gradwire.trust.keys import KEYS_FILE, NODE_TOKEN, SERVER_TOKEN, Keys
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.schema.machine import LimitSettings

@@ -7,8 +7,6 @@ from typing import Any
 
 import yaml
 
-from gradwire.api import DEFAULT_LISTEN
-from gradwire.control.keys import KEYS_FILE, NODE_TOKEN, SERVER_TOKEN
 from gradwire.deploy.confinement import check_fits_image, data_paths, plugins_inside
 from gradwire.deploy.image import DEFAULT_IMAGE
 from gradwire.deploy.manifests import (
@@ -25,7 +23,8 @@ from gradwire.deploy.manifests import (
 )
 from gradwire.results.folders import EXPERIMENT
 from gradwire.settings.layers import Layers
-from gradwire_core.addresses import Address
+from gradwire.trust.keys import KEYS_FILE, NODE_TOKEN, SERVER_TOKEN
+from gradwire_core.addresses import DEFAULT_LISTEN, Address
 from gradwire_core.experiment import Experiment
 
 ORCHESTRATOR, FILES = "orchestrator", "files"

@@ -1,6 +1,5 @@
 """What a run's folder says about its model. Nothing is unpickled, or executed without consent."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -10,6 +9,7 @@ from typing import Any, Self
 from gradwire.results import folders
 from gradwire.results.plugins import check_trusted
 from gradwire.results.reading import Run
+from gradwire.results.stored import read_versioned
 from gradwire.settings.layers import Layers
 from gradwire_core.data.names import listed, numbered_columns
 from gradwire_core.errors import InputError
@@ -37,13 +37,10 @@ class SavedModel:
             raise InputError(f"{folder} holds several runs: name the folder of one of them")
         try:
             summary = Run(folder).summary
-            encoder = json.loads((folder / folders.ENCODER).read_bytes())
+            encoder = read_versioned(folder / folders.ENCODER, FORMAT)
             names, best = summary["model"]["final_models"], summary["model"]["saved"]
-            is_later = encoder["format"] > FORMAT
-        except (OSError, json.JSONDecodeError, KeyError) as error:
+        except (OSError, KeyError) as error:
             raise InputError(f"{folder} is not a whole run folder: {error}") from None
-        if is_later:
-            raise InputError(f"{folder} was written by a later gradwire: upgrade to read it")
         if not names:
             raise InputError(f"the run in {folder} ended before it had a model")
         if name and name not in names:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gradwire.estimates.pace import Pace
-from gradwire.estimates.payload import Sizes
 from gradwire.estimates.timing import Timing, sampled_rounds
-from gradwire.job import Job
+from gradwire.jobs.job import Job
+from gradwire.jobs.payload import Sizes
 from gradwire_core.errors import InputError
 from gradwire_core.models.checks import cuts_of
 from gradwire_core.models.handoff import handoff_depth, hides_the_input, places_in

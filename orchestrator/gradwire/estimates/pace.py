@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from gradwire.job import Dealt, Job
+from gradwire.jobs.job import Dealt, Job
 from gradwire_core.learning.learner import Learner, torch_threads
 from gradwire_core.learning.loss import mean_loss
 from gradwire_core.node.role import backward_for

@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from gradwire.estimates.pace import Pace
-from gradwire.estimates.payload import Sizes
-from gradwire.job import Job
+from gradwire.jobs.job import Job
+from gradwire.jobs.payload import Sizes
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import Agreement, Training, node_name
 from gradwire_core.learning.exchanges import Exchange
@@ -69,7 +69,7 @@ class Timing:
         return warm_up + self._experiment.rounds * fmean(map(self.of_round, sample))
 
     def of_round(self, plan: RoundPlan) -> float:
-        _experiment, parts, sizes = self._experiment, self._experiment.parts, self._sizes
+        parts, sizes = self._experiment.parts, self._sizes
         orders = SECONDS_PER_PARTICIPANT_ROUND * (len(plan.active) + len(parts.servers)) / _cores()
         if parts.agreement is Agreement.GOSSIP:
             return orders + self._gossip(plan)
@@ -150,9 +150,8 @@ class Timing:
         size, epochs = self._experiment.train.batch_size, self._experiment.train.local_epochs
         full = sum(self._rows[node] // size for node in chains)
         rests = [rest for node in chains if (rest := self._rows[node] % size)]
-        rows = math.ceil(full / at_once) * size + math.ceil(len(rests) / at_once) * fmean(
-            rests or [0]
-        )
+        full_waves, other_waves = math.ceil(full / at_once), math.ceil(len(rests) / at_once)
+        rows = full_waves * size + other_waves * fmean(rests or [0])
         return epochs * rows * fmean(c.whole / self._processed(n) for n, c in chains.items())
 
     def _chain(self, node: int) -> _Chain:

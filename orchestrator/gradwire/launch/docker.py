@@ -8,7 +8,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from gradwire.control.keys import Keys
 from gradwire.deploy import docker_sweeper
 from gradwire.deploy.confinement import (
     allowing_plugins,
@@ -18,6 +17,7 @@ from gradwire.deploy.confinement import (
 )
 from gradwire.deploy.docker_engine import count_cores, docker, provide_image
 from gradwire.launch.launcher import Placement, Venue
+from gradwire.trust.keys import Keys
 from gradwire_core.addresses import EVERYWHERE, LOOPBACK, Address
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment

@@ -5,7 +5,6 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,15 +28,7 @@ ENVIRONMENT = {
 
 class Forks:
     def __init__(self) -> None:
-        self._has_started = False
-        self._supervisor = subprocess.Popen(
-            # -P keeps a user's own random.py or torch.py in the working folder out of it.
-            [sys.executable, "-P", "-c", SUPERVISE],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | ENVIRONMENT,
-            start_new_session=True,  # Ctrl-C reaches only the orchestrator, which cleans up
-        )
+        self._has_started, self._supervisor = False, _start_supervisor()
 
     def fork(self, invitations: Sequence[Invitation], logs: Path) -> None:
         self._has_started = True
@@ -54,8 +45,11 @@ class Forks:
         return list(self._ask("revive", list(names)))
 
     def stop(self) -> None:
-        with suppress(RunError):  # without it, participants leave when the coordinator hangs up
+        try:
             self._ask("stop")
+        except RunError:  # its participants have died with it, and the next run needs another
+            self.close()
+            self._has_started, self._supervisor = False, _start_supervisor()
 
     def close(self) -> None:
         if not self._has_started:
@@ -72,3 +66,14 @@ class Forks:
             return pickle.load(answers)
         except (OSError, EOFError):
             raise RunError("the process that starts the participants has died") from None
+
+
+def _start_supervisor() -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        # -P keeps a user's own random.py or torch.py in the working folder out of it.
+        [sys.executable, "-P", "-c", SUPERVISE],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | ENVIRONMENT,
+        start_new_session=True,  # Ctrl-C reaches only the orchestrator, which cleans up
+    )

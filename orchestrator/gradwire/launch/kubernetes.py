@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from gradwire.control.keys import Keys
 from gradwire.deploy.confinement import check_fits_image
 from gradwire.deploy.image import DEFAULT_IMAGE
 from gradwire.deploy.kubectl import Kubectl, last_line
@@ -21,6 +20,7 @@ from gradwire.deploy.manifests import (
     participant_in,
 )
 from gradwire.launch.launcher import Placement, Venue
+from gradwire.trust.keys import Keys
 from gradwire_core.addresses import EVERYWHERE, Address
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.experiment import Experiment

@@ -6,7 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Protocol
 
-from gradwire.control.keys import Keys
+from gradwire.trust.keys import Keys
 from gradwire_core.addresses import ANY_LOOPBACK_PORT, Address
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment

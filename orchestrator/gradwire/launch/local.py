@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from gradwire.control.keys import Keys
 from gradwire.launch.forks import Forks
 from gradwire.launch.launcher import Placement, Venue
+from gradwire.trust.keys import Keys
 from gradwire_core import catalog, linux
 from gradwire_core.addresses import Address
 from gradwire_core.errors import InputError

@@ -14,8 +14,8 @@ from importlib import import_module
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+from gradwire.launch.logs import log_to_stderr
 from gradwire.launch.participant import join
-from gradwire.logs import log_to_stderr
 from gradwire_core import linux
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.models import kernels

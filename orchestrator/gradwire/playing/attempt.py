@@ -3,9 +3,9 @@
 import time
 
 from gradwire.control import orders
-from gradwire.job import Job
+from gradwire.jobs.job import Job
 from gradwire.playing.company import Company
-from gradwire.results.events import Events
+from gradwire.recording.events import Events
 from gradwire_core.frameworks import AGGREGATOR, SERVERS, Agreement, node_name
 from gradwire_core.learning.schedule import RoundPlan
 from gradwire_proto.control_pb2 import Aside, Link, Notice, Work

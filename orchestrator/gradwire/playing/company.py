@@ -8,11 +8,11 @@ from gradwire.control import orders
 from gradwire.control.conversation import Answer, Conversation, Question
 from gradwire.control.coordinator import SILENT, Coordinator
 from gradwire.control.lobby import Applicant
-from gradwire.control.permits import issue_permits
-from gradwire.job import Job
+from gradwire.jobs.job import Job
 from gradwire.launch.launcher import Launcher
+from gradwire.recording.events import Events
 from gradwire.results.checkpoints import Checkpoints
-from gradwire.results.events import Events
+from gradwire.trust.permits import issue_permits
 from gradwire_core.errors import RunError
 from gradwire_proto.control_pb2 import Notice
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from gradwire.job import Job
+from gradwire.jobs.job import Job
 from gradwire_core.frameworks import AGGREGATOR, BACKEND, node_name
 from gradwire_core.learning.local import steps_per_round
 from gradwire_core.learning.schedule import RoundPlan

@@ -6,14 +6,14 @@ from itertools import count
 
 from gradwire.control import orders
 from gradwire.evaluation import Evaluator
-from gradwire.job import Job
+from gradwire.jobs.job import Job
 from gradwire.playing.attempt import Attempt
 from gradwire.playing.company import Company
 from gradwire.playing.faults import FaultSchedule
 from gradwire.playing.muster import muster
-from gradwire.results.events import Events
-from gradwire.results.recorder import RoundOutcome
-from gradwire.results.traffic import Ledger
+from gradwire.recording.events import Events
+from gradwire.recording.recorder import RoundOutcome
+from gradwire.recording.traffic import Ledger
 from gradwire_core.errors import RunError
 from gradwire_core.frameworks import AGGREGATOR, BACKEND, SERVERS, node_index
 from gradwire_core.learning.schedule import Planner, RoundPlan

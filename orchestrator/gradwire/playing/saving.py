@@ -9,7 +9,7 @@ import safetensors.torch
 
 from gradwire.control import orders
 from gradwire.evaluation import Evaluator, Snapshot
-from gradwire.job import Job
+from gradwire.jobs.job import Job
 from gradwire.playing.company import Company
 from gradwire.results.checkpoints import Checkpoints
 from gradwire_core import stateful

@@ -10,8 +10,8 @@ from gradwire.reporting.measures import Measure
 from gradwire.reporting.records import Record
 from gradwire.reporting.spread import Spread
 from gradwire.reporting.study import Group, Scenario, heaps
-from gradwire.reporting.words import counted, listed
 from gradwire.results.headline import duration, ratio, scaled
+from gradwire.words import counted, listed
 
 RULE = (
     "A lead is beyond the seeds' spread if the leader's mean ± standard deviation meets no "

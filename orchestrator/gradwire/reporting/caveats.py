@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from gradwire.reporting.conditions import differences
 from gradwire.reporting.records import COMPLETED, NOT_STARTED, UNFINISHED, Record
 from gradwire.reporting.study import FRAMEWORK, Study
-from gradwire.reporting.words import counted, listed
 from gradwire.results import headline
+from gradwire.words import counted, listed
 from gradwire_core.frameworks import Agreement
 
 RING_OF_THREE = (

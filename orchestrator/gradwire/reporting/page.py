@@ -11,7 +11,7 @@ from gradwire.reporting.blocks import Figure, Section, Table
 from gradwire.reporting.records import Record
 from gradwire.reporting.study import Study
 from gradwire.reporting.table_formats import FORMATS
-from gradwire.reporting.words import counted, listed
+from gradwire.words import counted, listed
 
 _templates = Environment(
     loader=PackageLoader("gradwire.reporting"),

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from gradwire.reporting.records import read_versioned
 from gradwire.results import folders
-from gradwire.results.reading import MANIFEST
+from gradwire.results.stored import read_versioned
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS
 
@@ -43,8 +42,8 @@ def read_plan(folder: Path) -> Plan:
     if not folder.is_dir():
         cause = "is a file: name its folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {cause}")
-    if (folder / MANIFEST).is_file():
-        return _read_campaign(folder / MANIFEST)
+    if (folder / folders.MANIFEST).is_file():
+        return _read_campaign(folder / folders.MANIFEST)
     if is_run(folder):
         return Plan(runs=[PlannedRun(folder=Path())])
     found = sorted(path.name for path in folder.iterdir() if is_run(path))

@@ -9,8 +9,8 @@ from gradwire.reporting.blocks import Figure, Section, Table
 from gradwire.reporting.outline import outline
 from gradwire.reporting.study import Study
 from gradwire.reporting.table_formats import FORMATS
-from gradwire.reporting.words import slug
 from gradwire.results import durable, folders
+from gradwire.words import slug
 
 FILES = "report"
 

@@ -1,7 +1,6 @@
 """One run's folder, read as it stands: ended, still going, killed, or not yet made."""
 
 import csv
-import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -15,6 +14,7 @@ import yaml
 from numpy.typing import NDArray
 
 from gradwire.results import folders
+from gradwire.results.stored import read_summary, reading
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS, Framework
 
@@ -25,10 +25,6 @@ _NUMBERS = (
     *("payload_bytes", "socket_bytes", "averaged"),
     *("compute_seconds", "transfer_seconds", "wait_seconds"),
 )
-_IN_EVERY_SUMMARY = {
-    *("status", "framework", "nodes", "rounds", "rounds_to_target", "accuracy", "macro_f1"),
-    *("commonest_class", "per_class", "socket_bytes", "backend_flops", "model", "data"),
-}
 _YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 Link = tuple[str, str]  # sender and receiver
@@ -39,13 +35,9 @@ class Record:
         """A run that has not started has only the framework and seed that were planned."""
         self.folder = folder
         self.settings = _read_settings(folder / folders.EXPERIMENT)
-        self.summary = _read_summary(folder / folders.SUMMARY)
-        known: dict[str, Any] = {
-            "framework": framework,
-            "seed": seed,
-            **self.settings,
-            **self.summary,
-        }
+        self.summary = read_summary(folder) if (folder / folders.SUMMARY).is_file() else {}
+        planned: dict[str, Any] = {"framework": framework, "seed": seed}
+        known = planned | self.settings | self.summary
         self.framework: str = known["framework"]
         self.seed: int | None = known["seed"]
         self.status: str = known.get("status", UNFINISHED if self.settings else NOT_STARTED)
@@ -107,36 +99,6 @@ class Record:
             return
         with reading(path), path.open(newline="", encoding="utf-8", errors="replace") as file:
             yield csv.DictReader(line for line in file if line.endswith("\n"))
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Blames the file for what goes wrong in making sense of it."""
-    try:
-        yield
-    except KeyError as error:
-        raise InputError(f"{path} is damaged: it lacks {error}") from None
-    except (ValueError, TypeError, csv.Error, yaml.YAMLError) as error:
-        if isinstance(error, InputError):
-            raise
-        raise InputError(f"{path} is damaged: {' '.join(str(error).split())}") from None
-
-
-def read_versioned(path: Path) -> dict[str, Any]:
-    with reading(path):
-        content: dict[str, Any] = json.loads(path.read_bytes())
-        if content["format"] > folders.FORMAT:
-            raise InputError(f"{path} was written by a later gradwire: upgrade to read it")
-    return content
-
-
-def _read_summary(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        return {}
-    summary = read_versioned(path)
-    if lacking := _IN_EVERY_SUMMARY - summary.keys():
-        raise InputError(f"{path} is damaged: it lacks {min(lacking)!r}")
-    return summary
 
 
 def _read_settings(path: Path) -> dict[str, Any]:

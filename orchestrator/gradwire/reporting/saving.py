@@ -5,8 +5,8 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-from gradwire.reporting.words import listed
 from gradwire.results import durable
+from gradwire.words import listed
 from gradwire_core.errors import InputError
 
 LEDGER = ".written"

@@ -13,8 +13,8 @@ from gradwire.reporting.conditions import conditions, differences, differences_i
 from gradwire.reporting.drawing.styles import Style
 from gradwire.reporting.plans import Plan, Published, Values, read_plan
 from gradwire.reporting.records import COMPLETED, Record
-from gradwire.reporting.words import listed
 from gradwire.results.headline import HANDING_OFF
+from gradwire.words import listed
 from gradwire_core.frameworks import Framework
 
 FRAMEWORK = "framework"

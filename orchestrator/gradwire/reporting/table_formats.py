@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from textwrap import wrap
 
 from gradwire.reporting.blocks import Cell, Table
-from gradwire.reporting.words import printable
 from gradwire.results.tables import inert
+from gradwire.words import printable
 
 _TEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

@@ -22,6 +22,7 @@ ENCODER = "encoder.json"
 REPORT = "report.html"
 LOGS = "logs"
 RESULTS = "results.csv"
+MANIFEST = "campaign.json"
 EVENTS = "events.csv"
 PRIVACY = "privacy.csv"
 CHECKPOINT = "checkpoint"
@@ -29,18 +30,8 @@ PLUGINS = "plugins"
 
 TABLES = (ROUNDS, TRAFFIC, EVENTS)
 _OURS = (
-    EXPERIMENT,
-    SUMMARY,
-    *TABLES,
-    PRIVACY,
-    MODEL,
-    MODELS,
-    ENCODER,
-    REPORT,
-    LOGS,
-    RESULTS,
-    CHECKPOINT,
-    PLUGINS,
+    *(EXPERIMENT, SUMMARY, *TABLES, PRIVACY, MODEL, MODELS, ENCODER),
+    *(REPORT, LOGS, RESULTS, CHECKPOINT, PLUGINS),
 )
 
 
@@ -86,15 +77,16 @@ def released_unless_used(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(lock: Path, refusal: str) -> Iterator[None]:
     """The lock goes with its process, however that ends."""
     from filelock import FileLock, Timeout
 
-    (folder / CHECKPOINT).mkdir(exist_ok=True)
     try:
-        held = FileLock(folder / CHECKPOINT / "lock", timeout=0).acquire()
+        held = FileLock(lock, timeout=0).acquire()
     except Timeout:
-        raise InputError(f"the run in {folder} is still going") from None
+        raise InputError(refusal) from None
+    except OSError as error:
+        raise InputError(f"--out: cannot write to {lock.parent}: {error.strerror}") from None
     with held:
         yield
 

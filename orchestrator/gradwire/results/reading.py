@@ -1,20 +1,18 @@
 """Results as Python objects. Each is a view of a folder, so old results open the same way."""
 
-import json
 from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gradwire.results import folders
+from gradwire.results.stored import read_summary, read_versioned, reading
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MANIFEST = "campaign.json"
 
 
 class Run:
@@ -26,9 +24,7 @@ class Run:
             )
         if not (self.folder / folders.SUMMARY).is_file():
             raise InputError(f"{folder} holds no {folders.SUMMARY}: no run has ended there")
-        self.summary: dict[str, Any] = json.loads((self.folder / folders.SUMMARY).read_bytes())
-        if self.summary["format"] > folders.FORMAT:
-            raise InputError(f"{folder} was written by a later gradwire: upgrade to read it")
+        self.summary = read_summary(self.folder)
 
     @cached_property
     def rounds(self) -> "pd.DataFrame":
@@ -67,9 +63,9 @@ class Campaign:
     def runs(self) -> dict[str, Run]:
         """Those that have ended, by the name of their folder."""
         names: Iterable[str] = FRAMEWORKS  # an early comparison has no manifest
-        if (self.folder / MANIFEST).is_file():
-            manifest = json.loads((self.folder / MANIFEST).read_bytes())
-            names = (run["folder"] for run in manifest["runs"])
+        if (manifest := self.folder / folders.MANIFEST).is_file():
+            with reading(manifest):
+                names = [run["folder"] for run in read_versioned(manifest)["runs"]]
         ended = [name for name in names if (self.folder / name / folders.SUMMARY).is_file()]
         return {name: Run(self.folder / name) for name in ended}
 
@@ -90,4 +86,5 @@ def _read_csv(path: Path) -> "pd.DataFrame":
     import pandas as pd  # it takes longer to import than a small run takes to record
 
     # Only an empty cell is missing: `null` and `None` may be a grid's values.
-    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+    with reading(path):
+        return pd.read_csv(path, keep_default_na=False, na_values=[""])

@@ -22,6 +22,9 @@ from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import FRAMEWORKS
 
+Location = str | PathLike[str]
+Argument = Location | Mapping[str, Any]  # an experiment, key=value, or settings by name
+
 DEFAULTS = flatten(Experiment().model_dump())
 SWITCHES = {name for name, v in flatten(Experiment().resolved()).items() if isinstance(v, bool)}
 
@@ -32,7 +35,7 @@ class Layers:
     overrides: Flat
 
     @classmethod
-    def parse(cls, arguments: Sequence[str | PathLike[str] | Mapping[str, Any]]) -> "Layers":
+    def parse(cls, arguments: Sequence[Argument]) -> "Layers":
         file: Flat = {}
         overrides: Flat = {}
         for position, argument in enumerate(arguments):
@@ -102,7 +105,7 @@ def _nest(nested: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
     return nested
 
 
-def _is_override(argument: str | PathLike[str]) -> bool:
+def _is_override(argument: Location) -> bool:
     key, equals, _ = str(argument).partition("=")
     return isinstance(argument, str) and bool(equals) and "/" not in key
 

@@ -11,7 +11,7 @@ from reportlab.pdfbase.ttfonts import TTFError, TTFont
 from reportlab.pdfgen.canvas import Canvas
 
 from gradwire.reporting.drawing.marks import Drawing, Shape, Text
-from gradwire.reporting.words import printable
+from gradwire.words import printable
 
 _NON_ZERO_WINDING = 1  # as in SVG: where polygons overlap, there is no hole
 _LATIN = "Vera.ttf"  # ReportLab's own, and the Latin letters of the SVG's DejaVu Sans

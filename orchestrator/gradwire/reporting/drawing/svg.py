@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from gradwire.reporting.drawing.marks import FONT_SIZE, WHITE, Drawing, Shape, Text
-from gradwire.reporting.words import printable
+from gradwire.words import printable
 
 FONTS = "'DejaVu Sans', Verdana, sans-serif"
 

@@ -12,8 +12,8 @@ from gradwire.reporting.drawing.styles import CIRCLE, DIAMOND, SQUARE, Style, ad
 from gradwire.reporting.sections import rows
 from gradwire.reporting.sections.scores import sources
 from gradwire.reporting.study import Group, Scenario, Study
-from gradwire.reporting.words import listed
 from gradwire.results.headline import scaled
+from gradwire.words import listed
 
 TIME_COLOURS = {
     "compute_seconds": "#2b3f57",

@@ -8,9 +8,9 @@ from gradwire.reporting.blocks import Cell, Row, Section, Table
 from gradwire.reporting.conditions import as_text
 from gradwire.reporting.records import COMPLETED, Record
 from gradwire.reporting.study import Study
-from gradwire.reporting.words import counted, listed
 from gradwire.results import folders
 from gradwire.results.headline import ratio
+from gradwire.words import counted, listed
 
 
 def data(study: Study) -> Section:

@@ -12,7 +12,7 @@ from gradwire.reporting.drawing.styles import CIRCLE, Style, add_key
 from gradwire.reporting.measures import Measure
 from gradwire.reporting.sections import rows
 from gradwire.reporting.study import Study
-from gradwire.reporting.words import listed
+from gradwire.words import listed
 
 _SCORES = {"accuracy": measures.ACCURACY, "macro_f1": measures.MACRO_F1}
 

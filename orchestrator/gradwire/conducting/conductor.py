@@ -8,22 +8,22 @@ from pathlib import Path
 
 from grpc import StatusCode
 
+from gradwire.conducting.display import Display
+from gradwire.conducting.monitor import Monitor
+from gradwire.conducting.resuming import Earlier
 from gradwire.control.coordinator import COMPLETED, SUSPENDED, Coordinator
 from gradwire.control.lobby import Applicant, Seat
-from gradwire.display import Display
 from gradwire.evaluation import Evaluator
-from gradwire.job import Job, Sites
+from gradwire.jobs.job import Job, Sites
 from gradwire.launch.launcher import Launcher
-from gradwire.monitor import Monitor
 from gradwire.playing.company import Company
 from gradwire.playing.rounds import Rounds
 from gradwire.playing.saving import Saver
+from gradwire.recording.events import Events
+from gradwire.recording.recorder import Recorder, RoundOutcome, write_settings
 from gradwire.results import folders, plugins
 from gradwire.results.checkpoints import Checkpoints, Commit
-from gradwire.results.events import Events
-from gradwire.results.recorder import Recorder, RoundOutcome, write_settings
 from gradwire.results.tables import Row
-from gradwire.resuming import Earlier
 from gradwire_core import linux
 from gradwire_core.errors import RunError
 from gradwire_core.experiment import Experiment
@@ -51,7 +51,10 @@ class Stage:
 
         Once all have joined, the folder says how the run ended, and no RunError is raised.
         """
-        with folders.locked(folder), folders.released_unless_used(folder) as logs:
+        lock = folders.locked(
+            folder / folders.CHECKPOINT / "lock", f"the run in {folder} is still going"
+        )
+        with lock, folders.released_unless_used(folder) as logs:
             earlier = Earlier.left_in(folder)
             earlier.check_settings(experiment)
             if isinstance(job, Job):

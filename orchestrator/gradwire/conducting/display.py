@@ -9,25 +9,22 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
-from rich.table import Column, Table
 
 from gradwire.results import folders, headline
 from gradwire.results.headline import duration, ratio, scaled
 from gradwire.results.reading import Run
 from gradwire.results.tables import Row
-from gradwire.terminal import printable
+from gradwire.words import aligned, counted, printable
 from gradwire_core.experiment import Experiment
 
 if TYPE_CHECKING:
-    from gradwire.job import Job
+    from gradwire.jobs.job import Job
 
 
 class Display:
     def __init__(self, quiet: bool) -> None:
         # Users' names for columns and classes are text, never markup.
         self._console = Console(quiet=quiet, markup=False, emoji=False, highlight=False)
-        if not self._console.is_terminal:
-            self._console.width = 200
 
     def announce(self, jobs: Sequence["Job"], notes: Sequence[str], folder: Path) -> None:
         self.describe(jobs)
@@ -84,14 +81,10 @@ class Display:
             self.say(f"round {event['round']}: {what}: {event['cause']}")
 
     def conclude(self, runs: Sequence[Run], folder: Path) -> None:
-        first, *others = headline.COLUMNS
-        columns = [Column(first, no_wrap=True), *(Column(t, justify="right") for t in others)]
-        table = Table(*columns, box=None, padding=(0, 1), pad_edge=False)
-        for run in runs:
-            table.add_row(*(cell(run.summary) for cell in headline.COLUMNS.values()))
+        table = [[cell(run.summary) for cell in headline.COLUMNS.values()] for run in runs]
         self.say("", *headline.remarks([run.summary for run in runs]))
         self.say(f"The report is {shown_path(folder / folders.REPORT)}", "")
-        self._console.print(table)
+        self.say(*aligned([list(headline.COLUMNS), *table], left=1))
 
     def say(self, *lines: str) -> None:
         for line in lines:
@@ -116,8 +109,7 @@ def describe_data(job: "Job") -> Iterator[str]:
 
 def _describe_run(job: "Job") -> str:
     experiment = job.experiment
-    nodes = f"{experiment.node_count} node{'s' * (experiment.node_count > 1)}"
-    rounds = f"{experiment.rounds} round{'s' * (experiment.rounds > 1)}"
+    nodes, rounds = counted(experiment.node_count, "node"), counted(experiment.rounds, "round")
     how = "out" if experiment.dropout.mode == "skip" else f"struck by a {experiment.dropout.mode}"
     out = f", {experiment.nodes_out} {how} each round" if experiment.nodes_out else ""
     at_most = "up to " * experiment.may_send_less

@@ -1,28 +1,25 @@
 """What an earlier run has left in a folder, and whether this one may continue it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gradwire.results import folders
 from gradwire.results.checkpoints import Commit
 from gradwire.results.reading import Run
-from gradwire.settings.layers import Layers
+from gradwire.settings.layers import Argument, Layers, Location
 from gradwire.settings.sources import PATHS, Flat, flatten
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
 from gradwire_core.plugins import sha256_of
 
 if TYPE_CHECKING:
-    from gradwire.job import Job
+    from gradwire.jobs.job import Job
 
 
-def layers_to_resume(
-    arguments: Sequence[str | PathLike[str] | Mapping[str, Any]], out: str | PathLike[str] | None
-) -> Layers:
+def layers_to_resume(arguments: Sequence[Argument], out: Location | None) -> Layers:
     """With no experiment named, the folder's own stands in, so nothing need be repeated."""
     if out is None:
         raise InputError("--resume needs --out: the folder of the run to continue")

@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, overload
 
 from gradwire.detector.new_file import new_file
 from gradwire.detector.saved import Files, RunLike, SavedModel
-from gradwire.terminal import printable
+from gradwire.words import printable
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,9 +14,9 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Any, NamedTuple
 
+from gradwire.conducting.metrics import RunMetrics
 from gradwire.control.lobby import Applicant
 from gradwire.results.tables import Row
-from gradwire.run_metrics import RunMetrics
 from gradwire_core.addresses import Address
 from gradwire_core.experiment import Experiment
 from gradwire_core.node.metrics import own_path

@@ -1,13 +1,12 @@
 """`inspect`: how a data file will be read, before any training. It writes nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gradwire.settings.layers import Layers
-from gradwire.terminal import printable
+from gradwire.settings.layers import Argument, Layers, Location
+from gradwire.words import aligned, printable
 from gradwire_core.data.classes import require_two_classes
 from gradwire_core.data.clean import clean
 from gradwire_core.data.encoder import count_features, fit_columns
@@ -69,9 +68,7 @@ class Inspection:
             yield from ("", *remarks)
 
 
-def inspect(
-    file: str | PathLike[str], *arguments: str | PathLike[str] | Mapping[str, Any], **settings: Any
-) -> Inspection:
+def inspect(file: Location, *arguments: Argument, **settings: Any) -> Inspection:
     """Read a file, a folder or a glob as a run would. The other arguments are those of `run`."""
     from gradwire_core.data.read import read_table  # Other verbs need not wait for pyarrow.
 
@@ -124,9 +121,4 @@ def _table(header: list[str], rows: list[list[Any]]) -> Iterator[str]:
     if not rows:
         return
     texts = [header, *([f"{c:,}" if isinstance(c, int) else c for c in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    pads = [str.rjust if isinstance(cell, int) else str.ljust for cell in rows[0]]
-    yield ""
-    for row in texts:
-        cells = zip(pads, row, widths, strict=True)
-        yield "  ".join(pad(text, width) for pad, text, width in cells).rstrip()
+    yield from ("", *aligned(texts, left=sum(isinstance(cell, str) for cell in rows[0])))

@@ -6,7 +6,7 @@ from copy import deepcopy
 import torch
 from torch import Tensor
 
-from gradwire.job import FEWEST_OBSERVED, Dealt, Job
+from gradwire.jobs.job import FEWEST_OBSERVED, Dealt, Job
 from gradwire_core.data.dataset import Integers
 from gradwire_core.learning.learner import executable
 from gradwire_core.privacy.disclosure import Disclosure, measure

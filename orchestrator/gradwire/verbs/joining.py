@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 
-from gradwire.control.keys import NODE_TOKEN, Keys
 from gradwire.launch.restarting import is_supervised
+from gradwire.settings.layers import Location
+from gradwire.trust.keys import NODE_TOKEN, Keys
 from gradwire_core.addresses import Address
 from gradwire_core.data.files import find_files
 from gradwire_core.errors import InputError
@@ -22,14 +22,14 @@ def join(
     address: str,
     *,
     token: str | None = None,
-    token_file: str | PathLike[str] | None = None,
-    data: str | PathLike[str] | None = None,
+    token_file: Location | None = None,
+    data: Location | None = None,
     name: str = "",
     listen: str | None = None,
     advertise: str = "",
     metrics: str | None = None,
     allow_activations: bool = False,
-    allow_plugins: Sequence[str | PathLike[str]] = (),
+    allow_plugins: Sequence[Location] = (),
     wait: float = Invitation.wait_seconds,
     stay: bool = False,
 ) -> None:
@@ -82,7 +82,7 @@ def _read_once(pipe: Path) -> str:
         raise InputError(f"--token-file: {error}") from None
 
 
-def keys(folder: str | PathLike[str]) -> Path:
+def keys(folder: Location) -> Path:
     """Make keys for `serve` ahead of time, unless there are some. Returns the nodes' token file."""
     Keys.kept_in(Path(folder))
     return Path(folder, NODE_TOKEN)

@@ -42,10 +42,8 @@ class Sizes:
     def batches(self, rows: int) -> tuple[int, int]:
         """To the back end and from it, in one round of a node with so many rows."""
         full, rest = divmod(rows, self._train.batch_size)
-        (up, down), (last_up, last_down) = (
-            self.batch(full and self._train.batch_size),
-            self.batch(rest),
-        )
+        up, down = self.batch(full and self._train.batch_size)
+        last_up, last_down = self.batch(rest)
         epochs = self._train.local_epochs
         return epochs * (full * up + last_up), epochs * (full * down + last_down)
 

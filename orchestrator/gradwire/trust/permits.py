@@ -10,7 +10,7 @@ def issue_permits(names: Iterable[str], *, tls: bool) -> dict[str, Permit]:
     secret = secrets.token_hex(16)
     if not tls:
         return dict.fromkeys(names, Permit(secret=secret))
-    from gradwire.control.certificates import Identity
+    from gradwire.trust.certificates import Identity
 
     authority = Identity("authority")  # its key is forgotten once these are signed
     identities = {name: Identity(name, authority) for name in names}

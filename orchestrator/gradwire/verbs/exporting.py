@@ -6,8 +6,7 @@ from pkgutil import resolve_name
 from typing import Any, Literal, overload
 
 from gradwire.detector.saved import Files, RunLike, SavedModel
-from gradwire.settings.layers import Layers
-from gradwire.staging import Argument
+from gradwire.settings.layers import Argument, Layers
 from gradwire_core.errors import InputError
 
 # Each takes the user's settings, of which there may be none, and the name of an image.

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from gradwire.evaluation import BySite, Snapshot, pooled
-from gradwire.job import Job, Sites
-from gradwire.privacy.observing import disclosure_of
-from gradwire.results import traffic
+from gradwire.jobs.job import Job, Sites
+from gradwire.recording import traffic
+from gradwire.recording.observing import disclosure_of
 from gradwire.results.tables import Row, total
 from gradwire_core.frameworks import node_name
 from gradwire_core.learning.conduct import adversaries_of
@@ -57,17 +57,8 @@ def of_training(job: Job, rounds: list[Row]) -> dict[str, Any]:
 def of_test(job: Job, kept: Snapshot | None, by_site: list[BySite]) -> dict[str, Any]:
     """Means over the final models. A run that did not complete never touches the test rows."""
     if not (kept and by_site):
-        return dict.fromkeys(
-            [
-                *SCORES,
-                "attacks_through",
-                "commonest_class",
-                "per_class",
-                "confusion",
-                "per_model",
-                "per_site",
-            ]
-        )
+        details = ("commonest_class", "per_class", "confusion", "per_model", "per_site")
+        return dict.fromkeys([*SCORES, "attacks_through", *details])
     scores = [pooled(one) for one in by_site]
     each = [score.per_class() for score in scores]
     means = {name: np.mean([one[name] for one in each], axis=0) for name in each[0]}

@@ -13,9 +13,10 @@ from safetensors.torch import save
 
 from gradwire.control.lobby import Applicant
 from gradwire.evaluation import BySite, Snapshot
-from gradwire.job import Job, Sites
+from gradwire.jobs.job import Job, Sites
+from gradwire.recording import events, summary, traffic
 from gradwire.reporting import report_or_warn
-from gradwire.results import durable, events, folders, summary, traffic
+from gradwire.results import durable, folders
 from gradwire.results.checkpoints import Commit
 from gradwire.results.tables import Row, Table, total
 from gradwire_core.frameworks import BACKEND, SERVERS, node_name
@@ -68,7 +69,7 @@ class Recorder:
         self._flops = job.network.flops()
         self._ledger = None
         if job.charges:
-            from gradwire.privacy.ledger import Ledger  # Opacus is an extra
+            from gradwire.recording.privacy import Ledger  # Opacus is an extra
 
             self._ledger = Ledger(folder, job.charges, job.experiment.privacy.delta)
         (folder / folders.SUMMARY).unlink(missing_ok=True)
@@ -166,9 +167,8 @@ class Recorder:
 
 def _times(outcome: RoundOutcome) -> Row:
     """How the round passed for the mean node that saw it through."""
-    nodes = [outcome.work[name] for name in outcome.contributors if name in outcome.work] or [
-        Work()
-    ]
+    reported = [outcome.work[name] for name in outcome.contributors if name in outcome.work]
+    nodes = reported or [Work()]
     computing = min(fmean(done.compute_seconds for done in nodes), outcome.seconds)
     transfer = min(fmean(done.transfer_seconds for done in nodes), outcome.seconds - computing)
     parts = (computing, transfer, outcome.seconds - computing - transfer)

@@ -33,7 +33,7 @@ class Keys:
         admitting = secrets.token_hex(16), secrets.token_hex(16)
         if not tls:
             return cls(*admitting)
-        from gradwire.control.certificates import Identity
+        from gradwire.trust.certificates import Identity
 
         identity = Identity(COORDINATOR)
         return cls(*admitting, identity.certificate.decode(), identity.key.decode())

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from gradwire.privacy.budget import Charge, epsilon_of
-from gradwire.reporting.records import reading
+from gradwire.jobs.budget import Charge, epsilon_of
 from gradwire.results import durable, folders
+from gradwire.results.stored import reading
 from gradwire.results.tables import Table
 from gradwire_core.frameworks import node_name
 from gradwire_core.learning.schedule import RoundPlan

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from gradwire.display import Display, describe_data
+from gradwire.conducting.display import Display, describe_data
 from gradwire.results.headline import MISSING, duration, scaled
-from gradwire.settings.layers import Layers
-from gradwire.staging import Argument
-from gradwire.terminal import aligned
+from gradwire.settings.layers import Argument, Layers
+from gradwire.words import aligned
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gradwire.estimates.options import Option
-    from gradwire.job import Job
+    from gradwire.jobs.job import Job
 
 
 def plan(
@@ -70,7 +69,7 @@ def _jobs(layers: Layers) -> tuple[list["Job"], list[str]]:
         try:
             experiment = layers.with_nodes_from_data(framework).experiment(framework)
             dataset = prepare(*experiment.data_choice)
-            from gradwire.job import Job  # only now, so that bad input does not wait for torch
+            from gradwire.jobs.job import Job  # only now, so that bad input does not wait for torch
 
             jobs.append(Job.dealing(experiment, dataset))
         except InputError as refusal:

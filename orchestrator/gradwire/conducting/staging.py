@@ -1,26 +1,19 @@
 """What all verbs that train share. Heavy imports wait until the input has passed its checks."""
 
 import gc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from gradwire.display import Display
+from gradwire.conducting.display import Display
 from gradwire.launch.launcher import Launcher
-from gradwire.results.reading import Run
 from gradwire_core.addresses import Address
 from gradwire_core.data.prepare import prepare
-from gradwire_core.errors import RunError
 from gradwire_core.experiment import Experiment
 
 if TYPE_CHECKING:
-    from gradwire.conductor import Stage
-    from gradwire.job import Job
-
-Location = str | PathLike[str]
-Argument = Location | Mapping[str, Any]
+    from gradwire.conducting.conductor import Stage
+    from gradwire.jobs.job import Job
 
 
 @contextmanager
@@ -32,9 +25,9 @@ def staged(
         address = Address.parse(metrics, "--metrics") if metrics else None
         inputs = dict.fromkeys(experiment.data_choice for experiment in experiments)
         datasets = {key: prepare(*key) for key in inputs}
-        from gradwire.conductor import Stage
-        from gradwire.job import Job
-        from gradwire.monitor import Monitor
+        from gradwire.conducting.conductor import Stage
+        from gradwire.conducting.monitor import Monitor
+        from gradwire.jobs.job import Job
 
         for experiment in experiments:
             launcher.check(experiment)
@@ -52,11 +45,3 @@ def _rare_garbage_collection() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*before)
-
-
-def conclude(runs: list[Run], folder: Path, display: Display) -> list[Run]:
-    display.conclude(runs, folder)
-    failed = [run.summary for run in runs if run.summary["error"]]
-    if errors := [f"{summary['framework']}: {summary['error']}" for summary in failed]:
-        raise RunError(f"{'; '.join(errors)}. What was done is in {folder}")
-    return runs

@@ -4,24 +4,23 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gradwire.control.keys import Keys
+from gradwire.conducting.display import Display
+from gradwire.conducting.resuming import Earlier, layers_to_resume
+from gradwire.conducting.staging import staged
 from gradwire.launch.edge import EdgeLauncher
 from gradwire.launch.launcher import Placement, open_launcher
 from gradwire.results import folders
 from gradwire.results.reading import Run
-from gradwire.resuming import Earlier, layers_to_resume
-from gradwire.settings.layers import Layers
+from gradwire.settings.layers import Argument, Layers, Location
 from gradwire.settings.relevance import notes_on_idle_settings
-from gradwire.staging import Argument, Location, conclude, staged
-from gradwire_core.addresses import Address
+from gradwire.trust.keys import Keys
+from gradwire_core.addresses import DEFAULT_LISTEN, Address
 from gradwire_core.data.prepare import prepare
-from gradwire_core.errors import InputError
+from gradwire_core.errors import InputError, RunError
 from gradwire_core.experiment import Experiment
 
 if TYPE_CHECKING:
-    from gradwire.conductor import Participants
-
-DEFAULT_LISTEN = "0.0.0.0:7070"
+    from gradwire.conducting.conductor import Participants
 
 
 def run(
@@ -54,7 +53,7 @@ def run(
         folder = folders.claim(out, experiment.framework, folders.EXPERIMENT, resume)
         stage.display.announce([job], notes_on_idle_settings(layers, [experiment]), folder)
         stage.conduct(experiment, job, folder)
-    return conclude([Run(folder)], folder, stage.display)[0]
+    return _concluded(Run(folder), stage.display)
 
 
 def serve(
@@ -80,12 +79,10 @@ def serve(
     bind = Address.parse(listen, "--listen")
     _check_folder(out, experiment, resume)
     stashed = Keys.stashed_for(Path(out)) if resume and out else None
-    launcher = EdgeLauncher(bind, advertise, Path(keys) if keys else stashed, servers)
-    with staged(launcher, [experiment] if experiment.data.path else [], metrics, quiet) as (
-        stage,
-        jobs,
-    ):
-        from gradwire.job import Job, check_without_rows
+    launcher = EdgeLauncher(bind, advertise, Path(keys) if keys else stashed, servers, [experiment])
+    known_now = [experiment] if experiment.data.path else []
+    with staged(launcher, known_now, metrics, quiet) as (stage, jobs):
+        from gradwire.jobs.job import Job, check_without_rows
 
         def job_for(experiment: Experiment, participants: "Participants") -> Job:
             if surveys := {name: p.survey for name, p in participants.items() if p.survey}:
@@ -95,7 +92,8 @@ def serve(
             stage.display.describe([job])
             return job
 
-        check_without_rows(experiment)
+        if not jobs:
+            check_without_rows(experiment)
         folder = folders.claim(out, experiment.framework, folders.EXPERIMENT, resume)
         stage.display.announce(jobs, notes_on_idle_settings(layers, [experiment]), folder)
         with nullcontext() if keys else launcher.venue.keys.stashed(folder):
@@ -104,7 +102,7 @@ def serve(
             else:
                 own_files = False if experiment.needs_dealt_rows else asks_for_data or None
                 stage.conduct(experiment, job_for, folder, own_files)
-    return conclude([Run(folder)], folder, stage.display)[0]
+    return _concluded(Run(folder), stage.display)
 
 
 def _layers(arguments: list[Argument], out: Location | None, resume: bool) -> Layers:
@@ -116,3 +114,10 @@ def _check_folder(out: Location | None, experiment: Experiment, resume: bool) ->
         Earlier.left_in(Path(out)).check_settings(experiment)
     else:
         folders.check_free(out)
+
+
+def _concluded(run: Run, display: Display) -> Run:
+    display.conclude([run], run.folder)
+    if error := run.summary["error"]:
+        raise RunError(f"{run.summary['framework']}: {error}. What was done is in {run.folder}")
+    return run

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gradwire.estimates.payload import Census, Sizes
+from gradwire.jobs.payload import Census, Sizes
 from gradwire_core import catalog
 from gradwire_core.compatibility import too_few
 from gradwire_core.data.agreement import agree
@@ -22,7 +22,7 @@ from gradwire_core.learning.schedule import plan_rounds
 from gradwire_core.models.network import Network
 
 if TYPE_CHECKING:
-    from gradwire.privacy.budget import Charge
+    from gradwire.jobs.budget import Charge
 
 FEWEST_OBSERVED = 20  # rows, for a measure of disclosure to mean anything
 
@@ -83,10 +83,8 @@ class Job:
         _ = self.charges
         experiment = self.experiment
         _check_neighbourhoods(experiment)
-        is_relabelled = (
-            experiment.adversary_count and experiment.adversary.attack == "benign-labels"
-        )
-        if is_relabelled and self.benign is None:
+        attack = experiment.adversary.attack if experiment.adversary_count else None
+        if attack == "benign-labels" and self.benign is None:
             raise InputError("adversary.attack=benign-labels needs a benign class: set data.benign")
         held_out = min(self.counts.validation.sum(), self.counts.test.sum())
         if experiment.measures_disclosure and held_out < FEWEST_OBSERVED:
@@ -117,7 +115,7 @@ class Job:
             return []
         if not find_spec("opacus"):
             raise InputError("privacy.epsilon needs Opacus: install gradwire[privacy]")
-        from gradwire.privacy.budget import charges_per_round
+        from gradwire.jobs.budget import charges_per_round
         from gradwire_core.privacy.dpsgd import check_model
 
         with catalog.blamed(self.experiment.model.name, "under Opacus"):
@@ -152,7 +150,10 @@ def check_without_rows(experiment: Experiment) -> None:
             "data.test_path works only with data.path. A site that has a test file of its own "
             "joins with a folder, whose files are named for training and for testing"
         )
-    Network.build(experiment, features=1, classes=2)
+    if own_model := experiment.plugins().get("model.name"):
+        own_model.load()  # it may be made for one width, which only the rows will tell
+    else:
+        Network.build(experiment, features=1, classes=2)
     next(plan_rounds(experiment))
     _check_neighbourhoods(experiment)
 
@@ -162,9 +163,8 @@ def _check_neighbourhoods(experiment: Experiment) -> None:
         return
     for plan in filter(lambda plan: plan.averages, plan_rounds(experiment)):
         for node in set(plan.active).difference(plan.victims):
-            if (
-                heard := 1 + len({*plan.neighbours[node]} - {*plan.victims})
-            ) < experiment.fewest_updates:
+            heard = 1 + len({*plan.neighbours[node]} - {*plan.victims})
+            if heard < experiment.fewest_updates:
                 raise InputError(
                     f"{too_few(experiment)}, and {node_name(node)} has {heard} in round "
                     f"{plan.number}, its own included: use a denser topology.kind, or clip"

@@ -10,14 +10,13 @@ from gradwire.campaigns.grid import expand
 from gradwire.campaigns.runners import Resources
 from gradwire.campaigns.session import complete, is_campaign
 from gradwire.campaigns.validation import validate
-from gradwire.display import Display, shown_path
+from gradwire.conducting.display import Display, shown_path
 from gradwire.launch.launcher import Placement
 from gradwire.results import folders
 from gradwire.results.headline import duration
-from gradwire.results.reading import MANIFEST, Campaign, Comparison
-from gradwire.settings.layers import Layers
+from gradwire.results.reading import Campaign, Comparison
+from gradwire.settings.layers import Argument, Layers, Location
 from gradwire.settings.relevance import notes_on_idle_settings
-from gradwire.staging import Argument, Location
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.frameworks import FRAMEWORKS
 
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gradwire.campaigns.record import Record
-    from gradwire.job import Job
+    from gradwire.jobs.job import Job
 
 FAILURES_NAMED = 6
 
@@ -136,7 +135,7 @@ def compare(
     design = Design("compare", "Six frameworks compared", layers, axes)
     folder, display = None if out is None else Path(out), Display(quiet)
     if not (resume and is_campaign(folder)):
-        folders.check_free(out, [MANIFEST, *FRAMEWORKS])
+        folders.check_free(out, [folders.MANIFEST, *FRAMEWORKS])
     checked: list[Job] = []
 
     def announce(record: "Record") -> None:

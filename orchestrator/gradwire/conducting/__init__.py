@@ -1,0 +1,1 @@
+"""One run from its start to its end, and what it says meanwhile."""

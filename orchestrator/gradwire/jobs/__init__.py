@@ -1,0 +1,1 @@
+"""An experiment with its rows and model, and what follows from them before any training."""

@@ -1,1 +1,0 @@
-"""The coordinator's part in privacy: its accounts, and what it measures."""

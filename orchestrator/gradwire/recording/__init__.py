@@ -1,0 +1,1 @@
+"""From what participants report to a run's tables and summary."""

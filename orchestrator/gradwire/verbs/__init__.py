@@ -1,0 +1,1 @@
+"""What users call: each command's work, as a function."""
