@@ -3,7 +3,7 @@
 import torch
 
 
-def median(updates):
-    """Each update has `tensors`, by name, and its node's `rows` and `node` number."""
-    names = updates[0].tensors
-    return {n: torch.stack([u.tensors[n] for u in updates]).median(0).values for n in names}
+def median(models):
+    """Each has `tensors`, a node's whole model by name, and that node's `rows` and `node`."""
+    names = models[0].tensors
+    return {n: torch.stack([m.tensors[n] for m in models]).median(0).values for n in names}

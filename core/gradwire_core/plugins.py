@@ -6,11 +6,16 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from gradwire_core.errors import InputError
+
+
+class PluginError(InputError):
+    """A fault in a user's code."""
 
 
 class Plugin(NamedTuple):
@@ -35,7 +40,9 @@ class Plugin(NamedTuple):
                 del sys.modules[key]
                 raise
         if not hasattr(sys.modules[key], self.name):
-            raise InputError(f"{self.file} defines no {self.name}")
+            names = get_close_matches(self.name, vars(sys.modules[key]), n=1)
+            hint = "".join(f" (did you mean {name}?)" for name in names)
+            raise InputError(f"{self.file} defines no {self.name}{hint}")
         return getattr(sys.modules[key], self.name)
 
     @contextmanager
@@ -46,10 +53,18 @@ class Plugin(NamedTuple):
         except InputError:
             raise
         except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [f", line {f.lineno}" for f in frames if f.filename == str(self.file)]
-            where = f"{self}{''.join(lines[-1:])}{doing and f', {doing}'}"
-            raise InputError(f"{where}: {type(error).__name__}: {error}") from error
+            raise self.fault(error, doing) from error
+
+    def line_in(self, error: BaseException) -> int | None:
+        frames = reversed(traceback.extract_tb(error.__traceback__))
+        return next((frame.lineno for frame in frames if frame.filename == str(self.file)), None)
+
+    def fault(self, error: Exception, doing: str = "") -> PluginError:
+        line = self.line_in(error)
+        where = str(self) + f", line {line}" * bool(line) + f", {doing}" * bool(doing)
+        advice = ". A plug-in is one file, and imports only what is installed"
+        cause = f"{type(error).__name__}: {error}{advice * isinstance(error, ImportError)}"
+        return PluginError(f"{where}: {cause}")
 
     def __str__(self) -> str:
         return f"{self.file}:{self.name}"

@@ -3,6 +3,7 @@
 from gradwire_core.frameworks import node_index
 from gradwire_core.learning import robust
 from gradwire_core.learning.averaging import weighted_mean
+from gradwire_core.learning.fedavg import Update, own_rule
 from gradwire_core.learning.local import Tally
 from gradwire_core.node.role import Assignment, Progress
 from gradwire_core.node.split import Trainer
@@ -17,7 +18,7 @@ class MixingPeer:
 
     def __init__(self, assignment: Assignment, progress: Progress) -> None:
         self._name, self._experiment = assignment.name, assignment.experiment
-        self._progress = progress
+        self._progress, self._own_rule = progress, own_rule(assignment.experiment)
         self._trainer = Trainer(assignment, progress)
         self._learner, self._conduct = self._trainer.local.learner, self._trainer.local.conduct
         self._neighbourhood = Neighbourhood(assignment, layout_of(self.model()))
@@ -45,7 +46,9 @@ class MixingPeer:
         weights[self._name] = 1 - sum(weights.values())
         names = sorted(models, key=node_index)
         in_order = [models[name] for name in names]
-        if not self._experiment.rule:
+        if self._own_rule and len(models) > 1:  # peers do not learn each other's numbers of rows
+            self._learner.load(self._own_rule([Update(models[n], 1, node_index(n)) for n in names]))
+        elif not self._experiment.rule:
             self._learner.load(weighted_mean(in_order, [weights[name] for name in names]))
         elif len(models) >= self._experiment.fewest_updates:  # or it trusts only itself
             self._learner.load(robust.combine(in_order, self._conduct.start, self._experiment))

@@ -220,7 +220,7 @@ class Assess(_message.Message):
     def __init__(self, part: _Optional[str] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("hello", "survey", "address", "work", "links", "metrics", "loss_sum", "failure", "state_bytes", "aside", "tensors", "chunk")
+    __slots__ = ("hello", "survey", "address", "work", "links", "metrics", "loss_sum", "failure", "state_bytes", "aside", "in_plugin", "tensors", "chunk")
     HELLO_FIELD_NUMBER: _ClassVar[int]
     SURVEY_FIELD_NUMBER: _ClassVar[int]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
@@ -231,6 +231,7 @@ class Report(_message.Message):
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     STATE_BYTES_FIELD_NUMBER: _ClassVar[int]
     ASIDE_FIELD_NUMBER: _ClassVar[int]
+    IN_PLUGIN_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     hello: Hello
@@ -243,9 +244,10 @@ class Report(_message.Message):
     failure: str
     state_bytes: int
     aside: Aside
+    in_plugin: bool
     tensors: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     chunk: bytes
-    def __init__(self, hello: _Optional[_Union[Hello, _Mapping]] = ..., survey: _Optional[str] = ..., address: _Optional[str] = ..., work: _Optional[_Union[Work, _Mapping]] = ..., links: _Optional[_Iterable[_Union[Link, _Mapping]]] = ..., metrics: _Optional[bytes] = ..., loss_sum: _Optional[float] = ..., failure: _Optional[str] = ..., state_bytes: _Optional[int] = ..., aside: _Optional[_Union[Aside, _Mapping]] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, hello: _Optional[_Union[Hello, _Mapping]] = ..., survey: _Optional[str] = ..., address: _Optional[str] = ..., work: _Optional[_Union[Work, _Mapping]] = ..., links: _Optional[_Iterable[_Union[Link, _Mapping]]] = ..., metrics: _Optional[bytes] = ..., loss_sum: _Optional[float] = ..., failure: _Optional[str] = ..., state_bytes: _Optional[int] = ..., aside: _Optional[_Union[Aside, _Mapping]] = ..., in_plugin: _Optional[bool] = ..., tensors: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
 
 class Aside(_message.Message):
     __slots__ = ("links", "unreachable", "trained")

@@ -142,3 +142,12 @@ def test_too_few_nodes_for_too_long_fail_the_run_which_keeps_what_it_has(tmp_pat
 def test_what_cannot_happen_is_refused(tmp_path, setting, complaint):
     with pytest.raises(gradwire.InputError, match=complaint):
         gradwire.run(setting, out=tmp_path / "run")
+
+
+@pytest.mark.parametrize(("every", "undone"), [(0, 3), (2, 1), (1, 0)])
+def test_training_that_is_lost_with_the_model_is_counted_and_reported(train, every, undone):
+    settings = {"rounds": 4, "checkpoints.every": every, "model.name": "small-mlp"}
+    run = train(settings, faults=[{"who": "aggregator", "round": 4}])
+    assert run.summary["rounds_undone"] == undone
+    assert times(run.folder, "aggregator", "undone") == bool(undone)
+    assert (f"undid {undone} round" in (run.folder / "report.html").read_text()) == bool(undone)

@@ -65,6 +65,40 @@ def test_a_rule_gets_the_nodes_models_and_its_answer_is_the_global_one(train):
     assert_same_weights(final_models(rule)[0], expected)
 
 
+def test_between_peers_a_rule_is_the_built_in_one_of_its_kind(train):
+    peers = TINY | {"framework": "decentralized-splitfed", "nodes": 5, "dropout.rate": 0}
+    own, built_in, plain = (
+        final_models(train(peers, f"aggregation.algorithm={rule}"))
+        for rule in (f"{EXAMPLES}/median.py:median", "median", "fedavg")
+    )
+    torch.testing.assert_close(own, built_in)
+    assert not own[0]["dense1.0.weight"].allclose(plain[0]["dense1.0.weight"])
+
+
+def test_a_server_of_your_own_sees_the_last_model_and_the_settings(train):
+    once = TINY | {"aggregation.server_lr": 0.5}
+    own = train(once, f"aggregation.algorithm={EXAMPLES}/cautious.py:CAUTIOUS")
+    built_in = train(once, "aggregation.algorithm=fedavgm", "aggregation.momentum=0")
+    torch.testing.assert_close(final_models(own), final_models(built_in))
+
+
+@pytest.mark.parametrize("framework", ["federated", "decentralized-splitfed"])
+def test_a_rule_that_fails_later_ends_the_run_and_is_not_started_afresh(train, written, framework):
+    rule = written(
+        "import sys\nseen = []\ndef f(updates):\n"
+        "    seen.append('supervisor' in sys.orig_argv[-1])\n"
+        "    assert sum(seen) < 2, 'the second round'\n"
+        "    return updates[0].tensors"
+    )
+    with pytest.raises(gradwire.RunError, match=r"in the plug-in .*line 7: .*the second round"):
+        train(TINY, {"aggregation.algorithm": rule, "dropout.rate": 0}, framework=framework)
+
+
+def test_serve_takes_a_model_that_is_made_for_one_width(serve, digits):
+    _, line = serve(digits)
+    assert line[-2:] == ["--allow-plugin", "digits.py"]
+
+
 @pytest.mark.parametrize("framework", NETWORKED)
 def test_a_codec_shrinks_what_crosses_the_wire(train, framework):
     roles = dict.fromkeys(["activations", "gradients", "weights"], CODEC)
@@ -111,7 +145,9 @@ def test_layers_that_work_in_place_or_view_their_input_can_follow_the_cut(train,
         ),
         ("data.partition", "def f(deck): return deck.labels * 99", "from 0 to 3"),
         ("data.partition", "def f(deck): return 1 / 0", "line 3: ZeroDivisionError"),
-        ("aggregation.algorithm", "def f(updates): return {}", "KeyError"),
+        ("aggregation.algorithm", "def f(updates): pass", "must return a dict with a torch"),
+        ("aggregation.algorithm", "def f(u): return {n: t / 0 for n, t in u[0][0].items()}", "nan"),
+        ("aggregation.algorithm", "def ff(updates): pass", "did you mean ff"),
         ("aggregation.algorithm", "f = 3", "not callable"),
     ],
 )

@@ -88,3 +88,15 @@ def test_divergence_is_a_failure_and_does_not_stop_a_comparison(tmp_path):
     statuses = gradwire.Comparison(tmp_path).results.set_index("framework").status
     assert statuses.pop("federated") == "failed"
     assert list(statuses) == ["completed"] * 5
+
+
+def test_a_fork_server_that_dies_fails_one_run_of_a_campaign(tmp_path):
+    (tmp_path / "c.yaml").write_text(
+        "{settings: {nodes: 2, data.rows: 200}, grid: {rounds: [9999, 1]}}"
+    )
+    with started("campaign", tmp_path / "c.yaml", "--quiet", "--out", tmp_path / "out") as process:
+        first = tmp_path / "out/federated_rounds-9999_seed-0"
+        wait_until(lambda: rounds_recorded(first))
+        participant(first, "node-0").parent().kill()
+        assert process.wait(90) == 1
+    assert list(gradwire.Campaign(tmp_path / "out").results.status) == ["failed", "completed"]

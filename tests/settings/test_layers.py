@@ -1,7 +1,6 @@
 import pytest
 
 from gradwire.settings.layers import Layers
-from gradwire.settings.relevance import notes_on_idle_settings
 from gradwire_core.errors import InputError
 
 
@@ -92,11 +91,13 @@ def test_a_bad_file_is_named(tmp_path, content, message):
         load(tmp_path / "e.yaml")
 
 
-def test_an_override_that_changes_nothing_is_pointed_out():
-    layers = Layers.parse(["topology.kind=star", "aggregation.mu=1", "rounds=2"])
-    federated, gossip = layers.experiment("federated"), layers.experiment("gossip")
-    subjects = [
-        [note.split()[0] for note in notes_on_idle_settings(layers, experiments)]
-        for experiments in ([federated], [federated, gossip])
-    ]
-    assert subjects == [["topology.kind", "aggregation.mu"], ["aggregation.mu"]]
+def test_aliases_that_multiply_or_never_end_are_refused(tmp_path):
+    levels = [f"a{n}: &a{n} {{x: *a{n - 1}, y: *a{n - 1}}}" for n in range(1, 60)]
+    for text, reason in [
+        ("\n".join(["a0: &a0 1", *levels]), "more than 1,000,000 values"),
+        ("data: &data {data: *data}", "without end"),
+        ("grid: {nodes: [2, 4]}", "use `gradwire campaign"),
+    ]:
+        (tmp_path / "e.yaml").write_text(text)
+        with pytest.raises(InputError, match=reason):
+            load(tmp_path / "e.yaml")

@@ -1,6 +1,7 @@
 """Filling, scaling and one-hot encoding, fitted on the training rows and kept as plain values."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,24 @@ def assemble(
         },
         "categories": [{"column": name, "values": seen} for name, seen in categories.items()],
     }
+
+
+def verify(encoder: dict[str, Any]) -> None:
+    """One that was read from a file. What is missing raises KeyError, and the rest ValueError."""
+    numbers = encoder["numbers"]
+    categories = {text["column"]: text["values"] for text in encoder["categories"]}
+    names = [encoder["label"], *encoder["classes"], *numbers["columns"], *categories]
+    figures = np.array([numbers[key] for key in ("fill", "center", "scale")], np.float64)
+    if not (
+        all(isinstance(name, str) for name in chain(names, *categories.values()))
+        and figures.shape == (3, len(numbers["columns"]))
+        and np.isfinite(figures).all()
+        and encoder["features"] == count_features(numbers["columns"], categories)
+        and encoder["benign"] in (None, *range(len(encoder["classes"])))
+        and encoder["scaler"] in ("log", "minmax", "zscore")
+        and 0 < encoder["clip"] <= CLIP
+    ):
+        raise ValueError("its parts do not fit together")
 
 
 def encode(encoder: dict[str, Any], table: Cells, rows: Integers) -> Iterator[Floats]:

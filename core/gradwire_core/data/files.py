@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import os.path
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,7 +44,7 @@ def find_inputs(path: Path, test_path: Path | None) -> Inputs:
     files = find_files(path)
     if test_path:
         test = find_files(test_path, "data.test_path")
-    elif path.expanduser().is_dir() and any(_purpose(file) == "train" for file in files):
+    elif _expanded(path).is_dir() and any(_purpose(file) == "train" for file in files):
         test = [file for file in files if _purpose(file) == "test"]
     else:
         test = []
@@ -69,7 +70,7 @@ def is_table(name: str) -> bool:
 def find_files(path: Path, setting: str = "data.path") -> list[Path]:
     """The file itself, the tables in a folder, or the matches of a glob, in order of name."""
     with reading(path):
-        path = path.expanduser()
+        path = _expanded(path)
         if path.is_file():
             if re.fullmatch(DESCRIPTIONS, path.name.lower()):
                 raise InputError(
@@ -86,6 +87,10 @@ def find_files(path: Path, setting: str = "data.path") -> list[Path]:
         if files := sorted(filter(Path.is_file, found), key=str):
             return files
     raise InputError(f"{problem}: set {setting} to a file, a folder of files or a glob")
+
+
+def _expanded(path: Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  Path's own raises for `~draft.csv`
 
 
 def _digest(files: list[Path]) -> str:

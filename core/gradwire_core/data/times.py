@@ -19,6 +19,7 @@ _MONTH_NAMED = [
     date + clock for date in ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y") for clock in _CLOCKS
 ]
 _OFFICE_OPENS = 8
+_YEARS = (1678, 2261)  # that nanoseconds can count
 
 
 def order_of(cells: pa.ChunkedArray, chosen: str | None, has_office_clock: bool) -> NDArray[Any]:
@@ -76,6 +77,7 @@ def _parse(texts: "pd.Series[str]", formats: list[str]) -> "pd.Series[pd.Timesta
 
 def _as_times(texts: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp]":
     try:
-        return pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+        times = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
     except ValueError as error:
         raise InputError(f"data.time_format: {error}") from None
+    return times.where(times.dt.year.between(*_YEARS)).dt.as_unit("ns")

@@ -1,16 +1,17 @@
 """FedAvg (McMahan et al., 2017). Every other algorithm overrides only what it changes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from torch import nn
+from torch import Tensor, nn
 
 from gradwire_core import catalog
 from gradwire_core.experiment import Experiment
 from gradwire_core.learning import robust
 from gradwire_core.learning.averaging import weighted_mean
 from gradwire_core.learning.learner import Learner
-from gradwire_core.tensors import Layout, Tensors, layout_of
+from gradwire_core.plugins import Plugin
+from gradwire_core.tensors import Layout, Tensors, are_finite, layout_of
 
 
 class Update(NamedTuple):
@@ -63,6 +64,13 @@ class RobustServer(FedAvgServer):
         return robust.combine([model.tensors for model in models], self.model, self.experiment)
 
 
+class OwnRuleServer(FedAvgServer):
+    def combine(self, models: Sequence[Update]) -> Tensors:
+        rule = own_rule(self.experiment)
+        assert rule
+        return rule(models)
+
+
 class Algorithm(NamedTuple):
     node: type[FedAvgNode]
     server: type[FedAvgServer]
@@ -73,18 +81,33 @@ class Algorithm(NamedTuple):
 
 
 def algorithm_of(experiment: Experiment) -> Algorithm:
-    """A plain function from updates to one model stands for FedAvg with that rule."""
     if experiment.rule:
         return Algorithm(FedAvgNode, RobustServer)
-    entry = catalog.load(catalog.ALGORITHMS, experiment.aggregation.algorithm)
-    if isinstance(entry, Algorithm):
-        return entry
+    if own_rule(experiment):
+        return Algorithm(FedAvgNode, OwnRuleServer)
+    algorithm: Algorithm = catalog.load(catalog.ALGORITHMS, experiment.aggregation.algorithm)
+    return algorithm
 
-    class RuleServer(FedAvgServer):
-        def combine(self, models: Sequence[Update]) -> Tensors:
-            return dict(entry(models))
 
-    return Algorithm(FedAvgNode, RuleServer)
+def own_rule(experiment: Experiment) -> Callable[[Sequence[Update]], Tensors] | None:
+    """The user's function from several models to one, if that is what the setting names."""
+    plugin = Plugin.named_by(experiment.aggregation.algorithm)
+    if not plugin or isinstance(function := plugin.load(), Algorithm):
+        return None
+
+    def checked(models: Sequence[Update]) -> Tensors:
+        with plugin.blamed():
+            result, wanted = function(models), models[0].tensors
+            for name, like in wanted.items():
+                tensor = result.get(name) if isinstance(result, Mapping) else None
+                if not (isinstance(tensor, Tensor) and tensor.shape == like.shape):
+                    raise ValueError(f"it must return a dict with a torch tensor like {name!r}")
+            combined = {name: result[name].to(like) for name, like in wanted.items()}
+            if not are_finite(combined):
+                raise ValueError("it made nan or infinity of finite models")
+        return combined
+
+    return checked
 
 
 def trainable(layers: nn.Module) -> Tensors:

@@ -24,7 +24,7 @@ from gradwire_core.node.joining import take_assignment
 from gradwire_core.node.metrics import Exporter
 from gradwire_core.node.role import Role
 from gradwire_core.node.shift import Shift
-from gradwire_core.plugins import sha256_of
+from gradwire_core.plugins import PluginError, sha256_of
 from gradwire_core.tensors import Layout, Spec, Tensors, as_tensor, bytes_of, layout_of
 from gradwire_core.wire.endpoint import Endpoint
 from gradwire_core.wire.streams import LinkError
@@ -94,11 +94,18 @@ class Life:
             if not self._coordinator.is_active():
                 return
             self.failure = error
-            if isinstance(error, InputError):  # it may quote the operator's file, so it stays here
-                self._coordinator.send(Report(failure="its operator has been told of a bad input"))
-            else:
-                log.exception("giving up")
-                self._coordinator.send(Report(failure=f"{type(error).__name__}: {error}"))
+            self._coordinator.send(self._confession(error))
+
+    def _confession(self, error: Exception) -> Report:
+        plugins = self._assignment.experiment.plugins().values() if self.place else []
+        error = next((one.fault(error) for one in plugins if one.line_in(error)), error)
+        if isinstance(error, InputError) and not isinstance(error, PluginError):
+            # It may quote the operator's file, so it stays here.
+            return Report(failure="its operator has been told of a bad input")
+        log.exception("giving up")
+        if isinstance(error, PluginError):
+            return Report(failure=str(error), in_plugin=True)
+        return Report(failure=f"{type(error).__name__}: {error}")
 
     def _begin(self, resources: ExitStack) -> None:
         self._coordinator.send(Report(hello=self._hello))

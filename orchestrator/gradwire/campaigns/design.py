@@ -2,13 +2,12 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from gradwire.campaigns.axes import (
     MAX_POINTS,
@@ -21,11 +20,14 @@ from gradwire.campaigns.axes import (
     spelling,
 )
 from gradwire.campaigns.document import Published, read_document
+from gradwire.settings.documents import anchored, is_file, parse_yaml
 from gradwire.settings.layers import DEFAULTS, Argument, Layers
-from gradwire.settings.sources import Flat, StrictLoader, flatten, read_experiment
+from gradwire.settings.sources import Flat, flatten, read_experiment
 from gradwire_core.errors import InputError
+from gradwire_core.frameworks import FRAMEWORKS
 
 Selection = dict[str, set[str]]  # for some axes, the spellings of the levels that it takes in
+_OWN = re.compile(r"seeds|compare|grid(\..*)?")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Design:
     exclusions: Sequence[Selection] = ()
     notes: Sequence[str] = ()
     published: Sequence[tuple[Selection, Published]] = ()
+    compared: str | None = None  # the axis whose values the report sets against each other
 
     @classmethod
     def parse(cls, source: Argument, arguments: Sequence[Argument]) -> "Design":
@@ -52,10 +55,32 @@ class Design:
         exclusions = [_selection("exclude", where, axes) for where in file.exclude]
         published = [(_selection("published", one.where, axes), one) for one in file.published]
 
-        overrides = _change_axes(axes, arguments)
+        own, others = _set_apart(arguments)
+        _change_axes(axes, own)
+        overrides = Layers.parse([{}, *others]).overrides  # only the campaign may be a file
+        for pinned in overrides.keys() & axes.keys():
+            axes[pinned] = _changed(pinned, axes[pinned], [overrides.pop(pinned)])
+        compared = own.get("compare", file.compare)
+        if compared not in (None, "framework", *axes.keys() - {"seed"}):
+            raise InputError(f"compare={compared}: name an axis of the grid, other than seed")
         _check_independent(axes, overrides)
         layers = Layers(Layers.parse([shared]).overrides, overrides)
-        return cls(name, file.title or name, layers, axes, exclusions, file.notes, published)
+        title = file.title or name
+        return cls(name, title, layers, axes, exclusions, file.notes, published, compared)
+
+    @classmethod
+    def of_frameworks(cls, arguments: Sequence[Argument]) -> "Design":
+        """A comparison. It takes the arguments of `run`, and `seeds`."""
+        own, others = _set_apart(arguments)
+        if own.keys() - {"seeds"}:
+            raise InputError(f"{min(own.keys() - {'seeds'})} is for `gradwire campaign`")
+        layers = Layers.parse(others)
+        if "framework" in layers.overrides:
+            raise InputError("compare runs every framework: leave `framework` out, or use `run`")
+        axes = {"framework": read_axis("framework", list(FRAMEWORKS))}
+        _change_axes(axes, own)
+        _check_independent(axes, layers.overrides)
+        return cls("compare", "Six frameworks compared", layers, axes)
 
     @property
     def default_folder(self) -> Path:
@@ -67,8 +92,8 @@ class Design:
 def _base(base: str | Mapping[str, Any], folder: Path) -> Flat:
     if isinstance(base, Mapping):
         return flatten(base, folder)
-    beside = folder / Path(base).expanduser()
-    return read_experiment(beside if beside.is_file() or beside.suffix else Path(base))
+    beside = anchored(folder, base)
+    return read_experiment(beside if is_file(beside) or beside.suffix else Path(base))
 
 
 def _above(lower: Flat, upper: Flat) -> Flat:
@@ -83,7 +108,7 @@ def _general(name: str) -> str:
 def _seeds(seeds: Any) -> Axis:
     if isinstance(seeds, list | tuple | range):
         return read_axis("seed", seeds)
-    if not (str(seeds).isdecimal() and 1 <= float(seeds) <= MAX_POINTS):
+    if not (str(seeds).isdecimal() and 1 <= float(str(seeds)) <= MAX_POINTS):
         raise InputError(f"seeds={seeds}: give a count from 1 to {MAX_POINTS:,}, or a list: [0, 7]")
     return read_axis("seed", range(int(seeds)))
 
@@ -105,37 +130,34 @@ def _pick(key: str, name: str, axis: Axis, values: list[Any]) -> Axis:
     return {spelling(value): axis[spelling(value)] for value in values}
 
 
-def _change_axes(axes: dict[str, Axis], arguments: Sequence[Argument]) -> Flat:
-    """Applies `seeds=` and `grid.NAME=`, pins an axis that is given one value. Returns the rest."""
-    rest: list[Argument] = [{}]  # only the campaign may be a file
+def _set_apart(arguments: Sequence[Argument]) -> tuple[dict[str, Any], list[Argument]]:
+    """The arguments that are a campaign's own, and those that are settings."""
+    own: dict[str, Any] = {}
+    others: list[Argument] = []
     for argument in arguments:
-        if isinstance(argument, str) and argument.startswith(("seeds=", "grid.")):
-            key, _, text = argument.partition("=")
-            argument = {key: _values(argument, text)}
-        if not isinstance(argument, Mapping):
-            rest.append(argument)
-            continue
-        settings = dict(argument)
-        if "seeds" in settings:
-            axes["seed"] = _seeds(settings.pop("seeds"))
-        grid = settings.pop("grid", {})
-        if not isinstance(grid, Mapping):
-            raise InputError("grid is a mapping from each axis to its values")
-        single = {key[5:]: settings.pop(key) for key in argument if str(key).startswith("grid.")}
-        for name, values in dotted({**grid, **single}):
-            axes[name] = _changed(name, axes.get(name, {}), values)
-        rest.append(settings)
-    overrides = Layers.parse(rest).overrides
-    for name in overrides.keys() & axes.keys():
-        axes[name] = _changed(name, axes[name], [overrides.pop(name)])
-    return overrides
+        if isinstance(argument, Mapping):
+            own |= {key: value for key, value in argument.items() if _OWN.fullmatch(str(key))}
+            others.append({key: value for key, value in argument.items() if key not in own})
+        elif "=" in str(argument) and _OWN.fullmatch(key := str(argument).partition("=")[0]):
+            own[key] = _values(str(argument), str(argument).partition("=")[2])
+        else:
+            others.append(argument)
+    return own, others
+
+
+def _change_axes(axes: dict[str, Axis], own: dict[str, Any]) -> None:
+    if "seeds" in own:
+        axes["seed"] = _seeds(own["seeds"])
+    if not isinstance(grid := own.get("grid", {}), Mapping):
+        raise InputError("grid is a mapping from each axis to its values")
+    single = {key.removeprefix("grid."): own[key] for key in own if key.startswith("grid.")}
+    for name, values in dotted({**grid, **single}):
+        axes[name] = _changed(name, axes.get(name, {}), values)
 
 
 def _values(argument: str, text: str) -> Any:
-    try:
-        return yaml.load(f"[{text}]" if "," in text and text[0] != "[" else text, StrictLoader)
-    except yaml.YAMLError:
-        raise InputError(f"{argument} cannot be read: separate its values by commas") from None
+    as_list = f"[{text}]" if "," in text and text[0] != "[" else text
+    return parse_yaml(as_list, f"{argument} cannot be read as values with commas between them")
 
 
 def _changed(name: str, axis: Axis, values: Any) -> Axis:

@@ -6,17 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
-import yaml
 from pydantic import ValidationError
 
+from gradwire.settings.documents import packaged_in, read_yaml, reason_for
 from gradwire.settings.layers import DEFAULTS, Argument
-from gradwire.settings.sources import SECTIONS, StrictLoader
+from gradwire.settings.sources import SECTIONS
 from gradwire_core.errors import InputError
 from gradwire_core.frameworks import FRAMEWORKS
 from gradwire_core.schema.base import OneOf, Settings
 
-PACKAGED = dict(sorted((p.stem, p) for p in Path(__file__).with_name("packaged").glob("*.yaml")))
-
+PACKAGED = packaged_in(Path(__file__).with_name("packaged"))
 Framework = Annotated[str, OneOf(FRAMEWORKS)]
 
 
@@ -42,6 +41,7 @@ class Document(Settings):
     grid: Mapping[str, Any] = {}
     exclude: tuple[Mapping[str, Any], ...] = ()
     seeds: Any = None
+    compare: str | None = None
     published: tuple[Published, ...] = ()
 
 
@@ -51,17 +51,7 @@ def read_document(source: Argument) -> tuple[str, Path, Document]:
         return "campaign", Path(), _validate("the campaign", source)
     if not isinstance(source, str | PathLike):
         raise InputError(f"a campaign is a file, a name or a mapping, not {source!r}")
-    path = Path(source) if Path(source).is_file() else PACKAGED.get(str(source))
-    if path is None:
-        raise InputError(
-            f"{source} is not a YAML file or a packaged campaign ({', '.join(PACKAGED)})"
-        )
-    try:
-        with path.open("rb") as file:
-            content = yaml.load(file, StrictLoader)
-    except (OSError, yaml.YAMLError) as error:
-        reason = " ".join(str(error).split())
-        raise InputError(f"{source} cannot be read as a campaign: {reason}") from None
+    path, content = read_yaml(Path(source), PACKAGED, "campaign")
     return path.stem, path.parent, _validate(str(source), content)
 
 
@@ -77,6 +67,5 @@ def _validate(name: str, content: Any) -> Document:
     try:
         return Document.model_validate({key: v for key, v in content.items() if v is not None})
     except ValidationError as error:
-        first = error.errors()[0]
-        reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        raise InputError(f"{name}: {'.'.join(map(str, first['loc']))}: {reason}") from None
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"{name}: {where}: {reason_for(error)}") from None

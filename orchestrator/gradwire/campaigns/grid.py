@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import product
@@ -11,7 +12,8 @@ from math import prod
 from gradwire.campaigns.axes import MAX_POINTS, Level, spelling
 from gradwire.campaigns.design import Design, Selection
 from gradwire.settings.layers import Layers
-from gradwire.settings.relevance import notes_on_idle_settings
+from gradwire.settings.relevance import departures, why_idle
+from gradwire.words import listed
 from gradwire_core.data.prepare import check_settings
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
@@ -26,6 +28,7 @@ class Point:
     levels: Mapping[str, Level]
     folder: str
     experiment: Experiment
+    ignored: list[str]  # the axes on which it asks for something that has no effect
 
     @property
     def values(self) -> dict[str, str]:
@@ -62,6 +65,21 @@ def selects(selection: Selection, levels: Mapping[str, Level]) -> bool:
     return all(spelling(levels[name].text) in chosen for name, chosen in selection.items())
 
 
+def on_ignored(points: Sequence[Point]) -> list[str]:
+    """Or a table would credit a setting with a result that it had no part in."""
+    where: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for point in points:
+        for axis in point.ignored:
+            where[axis, point.experiment.framework][point.levels[axis].text] = None
+    frameworks: dict[str, list[str]] = defaultdict(list)
+    for (axis, framework), values in where.items():
+        frameworks[f"{axis} = {listed(values)}"].append(framework)
+    return [
+        f"{choice} has no effect in {listed(names)}, whose rows show the result without it."
+        for choice, names in frameworks.items()
+    ]
+
+
 @contextmanager
 def blaming(levels: Mapping[str, Level]) -> Iterator[None]:
     """Says which point of a grid was refused. A comparison's framework needs no saying."""
@@ -77,29 +95,31 @@ def blaming(levels: Mapping[str, Level]) -> Iterator[None]:
 def _point(layers: Layers, levels: dict[str, Level]) -> Point:
     with blaming(levels):
         experiment = _experiment(layers, levels)
+    asked = departures(experiment)
+    ignored = [
+        n for n, one in levels.items() if asked & {*one.settings} and _is_idle(one, experiment)
+    ]
     counting = dict(levels)
-    for name in [*levels, *levels]:  # twice, because leaving one out can make another idle
+    # Twice, because leaving one out can make another idle. A plug-in may read any setting.
+    for name in [] if experiment.plugins() else [*levels, *levels]:
         if name in counting and _is_idle(counting[name], experiment):
             others = {other: level for other, level in counting.items() if other != name}
             with suppress(InputError):  # idle, but another setting needs it
                 simpler = _experiment(layers, others)
                 if _is_idle(counting[name], simpler):  # as is the base's value in its place
                     experiment, counting = simpler, others
-    return Point(levels, _folder(experiment, counting), experiment)
+    return Point(levels, _folder(experiment, counting), experiment, ignored)
 
 
 def _experiment(layers: Layers, levels: Mapping[str, Level]) -> Experiment:
     varied = {name: value for level in levels.values() for name, value in level.settings.items()}
-    experiment = Layers(layers.file, layers.overrides | varied).with_nodes_from_data().experiment()
+    experiment = layers.overridden(varied).with_nodes_from_data().experiment()
     check_settings(experiment.data)
     return experiment
 
 
 def _is_idle(level: Level, experiment: Experiment) -> bool:
-    if experiment.plugins():  # which may read any setting
-        return False
-    notes = notes_on_idle_settings(Layers({}, level.settings), [experiment])
-    return 0 < len(notes) == len(level.settings)
+    return bool(level.settings) and all(why_idle(name, experiment) for name in level.settings)
 
 
 def _folder(experiment: Experiment, levels: Mapping[str, Level]) -> str:

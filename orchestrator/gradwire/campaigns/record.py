@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gradwire.campaigns.design import Design
-from gradwire.campaigns.grid import Point, selects
+from gradwire.campaigns.grid import Point, on_ignored, selects
 from gradwire.campaigns.table import Results, figures_of
 from gradwire.campaigns.validation import Findings
 from gradwire.results import durable, folders
@@ -75,7 +75,8 @@ def _manifest(design: Design, points: Sequence[Point]) -> dict[str, Any]:
     return {
         "format": folders.FORMAT,
         "title": design.title,
-        "notes": list(design.notes),
+        "notes": [*design.notes, *on_ignored(points)],
+        "compare": design.compared,
         "axes": list(points[0].values),
         "runs": [{"folder": p.folder, "seed": p.experiment.seed} | place(p) for p in points],
         "published": list(published.values()),

@@ -14,7 +14,7 @@ FIGURES = (
     *("attacks_through", "epsilon", *Disclosure._fields),
     *("best_round", "best_validation_accuracy", "rounds_to_target", "seconds_to_target"),
     *(*summary.COSTS, "flops_per_node", "control_bytes", "seconds", *summary.TIMES),
-    *("kernels", "model_sha256", "folder", "error"),
+    *("kernels", "model_sha256", "folder", "error", "ignored"),
 )
 
 
@@ -41,5 +41,6 @@ class Results:
             "framework": point.experiment.framework,
             "seed": point.experiment.seed,
             "folder": point.folder,
+            "ignored": " ".join(point.ignored),
             **{self._column[axis]: text for axis, text in point.values.items()},
         }

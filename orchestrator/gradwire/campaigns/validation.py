@@ -65,5 +65,6 @@ def _summary_if_finished(job: "Job", folder: Path) -> dict[str, Any] | None:
         earlier.check_settings(job.experiment)
         earlier.check_data(job)
     except InputError as refusal:
-        raise InputError(f"{refusal}. Choose another --out") from None
+        advice = "Delete that run's folder to train it anew, or choose another --out"
+        raise InputError(f"{refusal}. {advice}") from None
     return earlier.summary if earlier.has_completed(job.experiment) else None

@@ -4,37 +4,23 @@ import atexit
 import gc
 import signal
 import sys
-from importlib.metadata import version
-from typing import Annotated
 
-import typer
+import click
 
-from gradwire.cli import campaigns, data, edge, exports, planning, reports, training
+from gradwire.cli import edge, exports, reading, training
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+EPILOG = """\b
+Try:  gradwire compare data.path=flows.csv rounds=20
+A run's experiment.yaml has every setting, and docs/settings.md explains them."""
+
+app = click.Group(
+    "gradwire",
+    [*training.COMMANDS, *reading.COMMANDS, *edge.COMMANDS, exports.export],
+    help="Train one model under six distributed learning frameworks, and measure what each costs.",
+    epilog=EPILOG,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-for group in (training, campaigns, planning, reports, edge, data, exports):
-    app.add_typer(group.commands)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"gradwire {version('gradwire')}")
-        raise typer.Exit
-
-
-@app.callback()
-def options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Train one model under six distributed learning frameworks, and measure what each costs."""
+click.version_option(package_name="gradwire", message="gradwire %(version)s")(app)
 
 
 def main() -> None:

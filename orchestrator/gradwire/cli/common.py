@@ -1,41 +1,39 @@
-"""The options and exit statuses that commands share."""
+"""What commands share. An option's name is the keyword that it becomes in the Python API."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated
+from functools import reduce
+from typing import Any
 
-import typer
+import click
 
+from gradwire.settings.sources import PACKAGED
 from gradwire_core.errors import InputError, RunError
 
-Arguments = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[EXPERIMENT] [KEY=VALUE]...",
-        help="A YAML file, `nids`, `beamforming` or `edge`; with none, synthetic flows. "
-        "Then any settings by their dotted names, such as data.path=flows.csv rounds=20.",
-        show_default=False,
-    ),
-]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Where results go.", show_default="a new folder in runs/"),
-]
-AllowPlugin = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="FILE", help="A copy of a plug-in that the run uses. Repeatable."),
-]
-Quiet = Annotated[bool, typer.Option("--quiet", help="Print nothing but errors.")]
-On = Annotated[str, typer.Option(metavar="local|docker|kubernetes", help="Where participants run.")]
-Image = Annotated[str | None, typer.Option(metavar="NAME", help="The containers' image.")]
-Advertise = Annotated[
-    str | None, typer.Option(metavar="HOST", help="This machine, as the others can reach it.")
-]
-Metrics = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT", help="Serve figures to Prometheus here.")
-]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+ON_SETTINGS = (
+    f"EXPERIMENT is a YAML file or a packaged one ({', '.join(PACKAGED)}); with none, synthetic "
+    "flows. KEY=VALUE overrides any setting by its dotted name, as in data.path=flows.csv."
+)
+
+
+def command(*parameters: Decorator, epilog: str = "") -> Callable[..., click.Command]:
+    def make(function: Callable[..., None]) -> click.Command:
+        guarded: Callable[..., Any] = exit_status()(function)
+        described = reduce(lambda done, add: add(done), reversed(parameters), guarded)
+        return click.command(epilog=epilog)(described)
+
+    return make
+
+
+def option(name: str, value: str, meaning: str, **details: Any) -> Decorator:
+    return click.option(*name.split(), metavar=value, help=meaning, **details)
+
+
+def flag(name: str, meaning: str) -> Decorator:
+    return click.option(*name.split(), is_flag=True, help=meaning)
 
 
 @contextmanager
@@ -44,7 +42,22 @@ def exit_status() -> Iterator[None]:
         yield
     except (InputError, RunError, OSError) as error:
         print(f"gradwire: {error}", file=sys.stderr)
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         print("gradwire: interrupted", file=sys.stderr)
-        raise typer.Exit(1) from None
+        sys.exit(1)
+
+
+SETTINGS = click.argument("arguments", nargs=-1, metavar="[EXPERIMENT] [KEY=VALUE]...")
+OVERRIDES = click.argument("arguments", nargs=-1, metavar="[KEY=VALUE]...")
+QUIET = flag("--quiet", "Print only errors and warnings.")
+IMAGE = option("--image", "NAME", "The containers' image.")
+ADVERTISE = option("--advertise", "HOST", "This machine, as the others can reach it.")
+METRICS = option("--metrics", "HOST:PORT", "Serve figures to Prometheus here.")
+MODEL = option("--model", "NAME", "One of the run's models, such as node-2. By default its best.")
+ALLOW_PLUGINS = option(
+    "--allow-plugin allow_plugins",
+    "FILE",
+    "A copy of a plug-in that the run uses. Repeatable.",
+    multiple=True,
+)

@@ -2,56 +2,50 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 import gradwire
-from gradwire.cli.common import AllowPlugin, Arguments, Image, exit_status
-from gradwire.cli.data import Model, RunFolder
+from gradwire.cli.common import ALLOW_PLUGINS, IMAGE, MODEL, ON_SETTINGS, SETTINGS, command, option
 from gradwire.detector.new_file import new_file
 
-commands = typer.Typer()
-kinds = typer.Typer(no_args_is_help=True, help="Write a testbed or a model for other programs.")
-commands.add_typer(kinds, name="export")
-
-TextFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A new file.", show_default="print it")
-]
+TESTBED = (SETTINGS, IMAGE, option("--out", "FILE", "A new file. By default it is printed."))
 
 
-@kinds.command()
-def compose(arguments: Arguments = None, image: Image = None, out: TextFile = None) -> None:
+@command(*TESTBED, epilog=ON_SETTINGS)
+def compose(arguments: list[str], image: str | None, out: str | None) -> None:
     """Write a testbed for Docker Compose."""
-    with exit_status():
-        _write(gradwire.export("compose", *arguments or [], image=image), out)
+    _write(gradwire.export("compose", *arguments, image=image), out)
 
 
-@kinds.command()
-def kubernetes(arguments: Arguments = None, image: Image = None, out: TextFile = None) -> None:
+@command(*TESTBED, epilog=ON_SETTINGS)
+def kubernetes(arguments: list[str], image: str | None, out: str | None) -> None:
     """Write a testbed for Kubernetes."""
-    with exit_status():
-        _write(gradwire.export("kubernetes", *arguments or [], image=image), out)
+    _write(gradwire.export("kubernetes", *arguments, image=image), out)
 
 
-@kinds.command()
-def onnx(
-    run: RunFolder,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A new file.")] = Path("model.onnx"),
-    model: Model = None,
-    allow_plugin: AllowPlugin = None,
-) -> None:
+@command(
+    click.argument("run"),
+    option("--out", "FILE", "A new file. By default model.onnx.", default="model.onnx"),
+    *(MODEL, ALLOW_PLUGINS),
+    epilog="RUN is the folder that a run left.",
+)
+def onnx(run: str, out: str, **options: Any) -> None:
     """Write a run's preprocessing and model as one ONNX file."""
-    with exit_status(), new_file(out) as draft:
-        draft.write_bytes(
-            gradwire.export("onnx", run, model=model, allow_plugins=allow_plugin or [])
-        )
+    with new_file(Path(out)) as draft:
+        draft.write_bytes(gradwire.export("onnx", run, **options))
     print(f"Wrote {out}")
 
 
-def _write(text: str, out: Path | None) -> None:
+def _write(text: str, out: str | None) -> None:
     if out:
-        with new_file(out) as draft:
+        with new_file(Path(out)) as draft:
             draft.write_text(text, encoding="utf-8")
     else:
         sys.stdout.write(text)
+
+
+export = click.Group(
+    "export", [compose, kubernetes, onnx], help="Write a testbed or a model for other programs."
+)

@@ -157,6 +157,7 @@ class _Run:
             self._coordinator.on_lost = lambda *_: None
             totals = {
                 "control_bytes": self._control_bytes() if linux.AVAILABLE else None,
+                "rounds_undone": len(self._company.undone),
                 "checkpoints": self._saver.count,
                 "checkpoint_seconds": self._saver.seconds,
             }

@@ -26,13 +26,13 @@ class Display:
         # Users' names for columns and classes are text, never markup.
         self._console = Console(quiet=quiet, markup=False, emoji=False, highlight=False)
 
-    def announce(self, jobs: Sequence["Job"], notes: Sequence[str], folder: Path) -> None:
+    def announce(self, jobs: Sequence["Job"], folder: Path) -> None:
         self.describe(jobs)
-        self.say(*notes, f"Writing to {shown_path(folder)}", "")
+        self.say(f"Writing to {shown_path(folder)}", "")
 
     def describe(self, jobs: Sequence["Job"]) -> None:
         self.say(*dict.fromkeys(line for job in jobs for line in describe_data(job)))
-        self.say(*map(_describe_run, jobs))
+        self.say(*dict.fromkeys(map(_describe_run, jobs)))
 
     def lobby(self, event: str, awaited: list[str]) -> None:
         others = f" and {len(awaited) - 8} more" if awaited[8:] else ""

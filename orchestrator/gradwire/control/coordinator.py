@@ -29,6 +29,7 @@ from gradwire_proto.control_pb2 import Notice, Order, Report
 POLL_SECONDS = 0.25
 SERVER, NODE = "server", "node"  # all that a token tells
 SILENT = "died or stopped answering"
+PLUGIN_FAILED = "failed in the plug-in"
 
 Ending = tuple[StatusCode, str]
 COMPLETED = (StatusCode.OK, "")
@@ -160,7 +161,9 @@ class Coordinator:
         try:
             while not (answer := Answer(*call.receive(Report, connection.expect))).report.failure:
                 self._replies.put((connection, answer))
-            cause = f"failed: {answer.report.failure[:500]} (see its log)"
+            is_plugins = answer.report.in_plugin and self._experiment.plugins(of_participants=True)
+            how = PLUGIN_FAILED if is_plugins else "failed:"
+            cause = f"{how} {answer.report.failure[:500]} (see its log)"
         except MalformedError as error:
             cause = f"sent a bad report: {error}"
         except LinkError:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from gradwire.results import folders
 from gradwire.results.plugins import check_trusted
 from gradwire.results.reading import Run
-from gradwire.results.stored import read_versioned
+from gradwire.results.stored import read_versioned, reading
 from gradwire.settings.layers import Layers
 from gradwire_core.data.names import listed, numbered_columns
 from gradwire_core.errors import InputError
@@ -30,17 +30,18 @@ class SavedModel:
     @classmethod
     def find(cls, run: RunLike, name: str | None, allowed: Files = ()) -> Self:
         """The named model, or else the one that the run saved as its best."""
-        from gradwire_core.data.encoder import FORMAT
+        from gradwire_core.data.encoder import FORMAT, verify
 
         folder = run.folder if isinstance(run, Run) else Path(run)
         if (folder / folders.RESULTS).is_file():
             raise InputError(f"{folder} holds several runs: name the folder of one of them")
-        try:
-            summary = Run(folder).summary
-            encoder = read_versioned(folder / folders.ENCODER, FORMAT)
+        summary = Run(folder).summary
+        with reading(folder / folders.SUMMARY):
             names, best = summary["model"]["final_models"], summary["model"]["saved"]
-        except (OSError, KeyError) as error:
-            raise InputError(f"{folder} is not a whole run folder: {error}") from None
+        if not (folder / folders.ENCODER).is_file():
+            raise InputError(f"{folder} is not a whole run folder: it lacks {folders.ENCODER}")
+        with reading(folder / folders.ENCODER):
+            verify(encoder := read_versioned(folder / folders.ENCODER, FORMAT))
         if not names:
             raise InputError(f"the run in {folder} ended before it had a model")
         if name and name not in names:

@@ -8,17 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gradwire.jobs.checks import check_neighbourhoods, try_own_algorithm
 from gradwire.jobs.payload import Census, Sizes
 from gradwire_core import catalog
-from gradwire_core.compatibility import too_few
 from gradwire_core.data.agreement import agree
 from gradwire_core.data.dataset import Dataset, Description, Integers
 from gradwire_core.data.partition import deal
 from gradwire_core.data.survey import Survey
 from gradwire_core.errors import InputError
 from gradwire_core.experiment import Experiment
-from gradwire_core.frameworks import node_name
-from gradwire_core.learning.schedule import plan_rounds
 from gradwire_core.models.network import Network
 
 if TYPE_CHECKING:
@@ -79,10 +77,10 @@ class Job:
         return cls(experiment, Sites(agreed.class_of), agreed.encoder, agreed.description, counts)
 
     def __post_init__(self) -> None:
-        _ = self.expected_payload  # it builds the model and draws the graphs, which may be refused
-        _ = self.charges
         experiment = self.experiment
-        _check_neighbourhoods(experiment)
+        try_own_algorithm(experiment, self.network)
+        _ = self.expected_payload, self.charges  # codecs, graphs and budgets may be refused
+        check_neighbourhoods(experiment)
         attack = experiment.adversary.attack if experiment.adversary_count else None
         if attack == "benign-labels" and self.benign is None:
             raise InputError("adversary.attack=benign-labels needs a benign class: set data.benign")
@@ -141,31 +139,3 @@ class Job:
     @cached_property
     def expected_payload(self) -> int:
         return self.census.payload(self.sizes, self.shard_rows)
-
-
-def check_without_rows(experiment: Experiment) -> None:
-    """Refuse a wrong cut or graph now, rather than after people have joined their machines."""
-    if experiment.data.test_path and not experiment.data.path:
-        raise InputError(
-            "data.test_path works only with data.path. A site that has a test file of its own "
-            "joins with a folder, whose files are named for training and for testing"
-        )
-    if own_model := experiment.plugins().get("model.name"):
-        own_model.load()  # it may be made for one width, which only the rows will tell
-    else:
-        Network.build(experiment, features=1, classes=2)
-    next(plan_rounds(experiment))
-    _check_neighbourhoods(experiment)
-
-
-def _check_neighbourhoods(experiment: Experiment) -> None:
-    if not experiment.parts.has_graph or experiment.fewest_updates == 1:
-        return
-    for plan in filter(lambda plan: plan.averages, plan_rounds(experiment)):
-        for node in set(plan.active).difference(plan.victims):
-            heard = 1 + len({*plan.neighbours[node]} - {*plan.victims})
-            if heard < experiment.fewest_updates:
-                raise InputError(
-                    f"{too_few(experiment)}, and {node_name(node)} has {heard} in round "
-                    f"{plan.number}, its own included: use a denser topology.kind, or clip"
-                )

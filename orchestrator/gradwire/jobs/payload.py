@@ -1,20 +1,17 @@
 """The traffic to expect: how large each message is, and how many there will be."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 
-from gradwire_core import catalog
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import Agreement
-from gradwire_core.learning.fedavg import Algorithm, Update, algorithm_of
+from gradwire_core.learning.fedavg import algorithm_of
 from gradwire_core.learning.gossip import GossipModel
 from gradwire_core.learning.schedule import RoundPlan, plan_rounds
 from gradwire_core.models.network import Network
 from gradwire_core.node.crossing import Crossing
-from gradwire_core.plugins import Plugin
-from gradwire_core.tensors import Layout, layout_of
+from gradwire_core.tensors import layout_of
 from gradwire_core.wire.codecs.coder import Coder
 from gradwire_core.wire.differences import ModelCoders
 
@@ -28,8 +25,7 @@ class Sizes:
         self.batch = cache(self._batch)
         self._train, codecs = experiment.train, experiment.compression
         if experiment.parts.agreement is Agreement.SERVER:
-            with catalog.blamed(experiment.aggregation.algorithm):
-                layout = _tried(algorithm_of(experiment), network, experiment)
+            layout = algorithm_of(experiment).layout(network.front, experiment)
             coders = ModelCoders(codecs, layout)
             self.download, self.upload = coders.down.size(layout), coders.up.size(layout)
         elif experiment.parts.has_graph:
@@ -79,18 +75,6 @@ class Census:
         models = self.downloads * sizes.download + self.uploads * sizes.upload
         batches = zip(self.rounds_in, map(sizes.batches, rows), strict=True)
         return models + self.pushes * sizes.push + sum(times * sum(both) for times, both in batches)
-
-
-def _tried(algorithm: Algorithm, network: Network, experiment: Experiment) -> Layout:
-    """A user's rule that cannot work is better found now than in the first round."""
-    layout = algorithm.layout(network.front, experiment)
-    if Plugin.named_by(experiment.aggregation.algorithm):
-        server = algorithm.server(deepcopy(network.front), experiment)
-        nodes = range(experiment.node_count - experiment.nodes_out)
-        server.aggregate([Update(dict(server.broadcast()), 1, node) for node in nodes])
-        if layout_of(server.broadcast()) != layout:
-            raise ValueError("it must keep the shape of every tensor")
-    return layout
 
 
 def _pushes(experiment: Experiment, plan: RoundPlan) -> int:

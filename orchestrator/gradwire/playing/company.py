@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from gradwire.control import orders
 from gradwire.control.conversation import Answer, Conversation, Question
-from gradwire.control.coordinator import SILENT, Coordinator
+from gradwire.control.coordinator import PLUGIN_FAILED, SILENT, Coordinator
 from gradwire.control.lobby import Applicant
 from gradwire.jobs.job import Job
 from gradwire.launch.launcher import Launcher
@@ -31,6 +31,7 @@ class Company:
     ) -> None:
         self.present: dict[str, Applicant] = {}  # other threads remove from it
         self.losses: dict[str, tuple[float, str]] = {}  # each one's last: when, and why
+        self.undone = set(checkpoints.last.undone)
         self._job, self._coordinator, self._launcher = job, coordinator, launcher
         self._checkpoints, self._events, self._on_admitted = checkpoints, events, on_admitted
         venue = launcher.venue
@@ -50,6 +51,12 @@ class Company:
         self.admit()
         for name, (_, cause) in list(self.losses.items()):
             if cause != SILENT:
+                raise RunError(f"{name} {cause}")
+
+    def check_plugins(self) -> None:
+        """Going back to a checkpoint would only hide a fault in the user's code."""
+        for name, (_, cause) in list(self.losses.items()):
+            if cause.startswith(PLUGIN_FAILED):
                 raise RunError(f"{name} {cause}")
 
     def admit(self, is_barred: Callable[[str], bool] = lambda _: False) -> None:
@@ -110,6 +117,15 @@ class Company:
         self._restarted.pop(name, None)
         if name in self.losses:
             self._events.add(name, "returned", f"from {applicant.host}")
+            self._note_lost_work(name)
+
+    def _note_lost_work(self, name: str) -> None:
+        """Others' work lives on in the models that they have shared."""
+        experiment = self._job.experiment
+        rounds = range(self._checkpoints.round_of(name) + 1, self._events.round)
+        if rounds and (experiment.parts.pooled or name == experiment.parts.vital_server):
+            self.undone.update(rounds)
+            self._events.add(name, "undone", f"its training from round {rounds[0]} on is lost")
 
     def _note_loss(self, applicant: Applicant, cause: str) -> None:
         with self._lock:

@@ -51,6 +51,7 @@ class Rounds:
             self._before_orders(attempt.plan)
             attempt.play(next(self._serials))
             layers = self._inspect(attempt)
+            company.check_plugins()
             self._settle(attempt)
             ledger.book(attempt.links, counting, company.absent)
             lost.update(attempt.setbacks, company.absent)

@@ -63,7 +63,8 @@ class Saver:
         self._changed.clear()
         parts = {name: bytes_of(tensors["state"]) for name, (_, tensors) in answers.items()}
         planner = {name: int(value) for name, value in stateful.state_of(self._planner).items()}
-        return partial(self._commit, number, parts, planner, time.perf_counter() - started)
+        seconds, undone = time.perf_counter() - started, sorted(self._company.undone)
+        return partial(self._commit, number, parts, planner, seconds, undone=undone)
 
     def _commit(
         self,
@@ -71,7 +72,7 @@ class Saver:
         parts: dict[str, memoryview],
         planner: dict[str, int],
         collecting_seconds: float,
-        **totals: float,
+        **totals: object,
     ) -> None:
         started, last = time.perf_counter() - collecting_seconds, self._checkpoints.last
         kept = self._evaluator.kept if self._job.experiment.train.patience else None

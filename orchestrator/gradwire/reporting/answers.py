@@ -70,7 +70,10 @@ def tally(by_scenario: Iterable[list[Answer]]) -> Iterator[Tally]:
     for found in heaps(everything, lambda answer: answer.question):
         leaders = _wins(answer.winners for answer in found)
         leads = Counter(answer.lead for answer in found if answer.lead is not Lead.NONE)
-        verdicts = [f"In {times}, the lead is {lead.value}." for lead, times in leads.most_common()]
+        verdicts = [
+            f"In {counted(n, 'scenario')}, the lead is {lead.value}."
+            for lead, n in leads.most_common()
+        ]
         distributed = _wins(one.distributed_winners for one in found if one.distributed_winners)
         if distributed and any(one.winners != one.distributed_winners for one in found):
             wins = "; ".join(f"{_names(groups)} in {times}" for groups, times in distributed)

@@ -41,6 +41,7 @@ def remarks(study: Study) -> Iterator[str]:
         yield from headline.remarks([run.summary for run in study.started if run.summary])
     else:
         yield from study.said_of_scenarios(lambda run: headline.on_the_data(run.summary))
+        yield from dict.fromkeys(s for r in study.started for s in headline.on_lost_work(r.summary))
     if unequal := _unequal_settings(study):
         yield f"The frameworks were not set alike in {listed(unequal)}: see Settings, below."
     if study.unplanned_axes:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gradwire.reporting.conditions import conditions, defaults
-from gradwire.reporting.study import Group, Study, heaps, short_name
+from gradwire.reporting.study import FRAMEWORK, Group, Study, heaps, short_name
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,6 @@ def _named(study: Study, groups: list[Group], plain: Group | None) -> Family:
         return [short_name(axis, group.values[axis]) for axis in axes if axis in group.values]
 
     varied = [a for a in study.axes if len({group.values.get(a) for group in groups}) > 1]
-    shared = along(groups[0], [axis for axis in study.axes if axis not in varied])
+    shared = along(groups[0], [axis for axis in study.axes if axis not in (*varied, FRAMEWORK)])
     members = {", ".join(along(group, varied)) or group.name: group for group in groups}
     return Family(", ".join([groups[0].example.framework, *shared]), members, plain)

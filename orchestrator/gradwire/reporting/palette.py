@@ -24,7 +24,7 @@ PROTOCOLS = {
 
 
 def one_of_many(number: int) -> Style:
-    """Marks for a figure of one framework alone. The first 84 all differ."""
+    """Marks for series that are not frameworks. The first 84 all differ."""
     turn, marker = divmod(number, len(MARKERS))
     return Style(_COLOURS[number % len(_COLOURS)], MARKERS[marker], hollow=bool(turn % 2))
 

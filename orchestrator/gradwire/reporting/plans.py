@@ -34,6 +34,7 @@ class Plan(BaseModel):
     title: str = ""
     notes: list[str] = []
     axes: list[str] = []
+    compare: str | None = None
     runs: list[PlannedRun]
     published: list[Published] = []
 

@@ -10,18 +10,20 @@ from gradwire.reporting.outline import outline
 from gradwire.reporting.study import Study
 from gradwire.reporting.table_formats import FORMATS
 from gradwire.results import durable, folders
+from gradwire.results.stored import reading
 from gradwire.words import slug
 
 FILES = "report"
 
 
 def publish(folder: Path, with_files: bool) -> Path:
-    study = Study(folder)
-    saving.check_page_is_ours(folder / folders.REPORT)
-    body = outline(study)
-    had_files = (folder / FILES / saving.LEDGER).is_file()
-    stems = _stems(body) if with_files or had_files else {}
-    html = page.render(study, body, {one: f"{FILES}/{stem}" for one, stem in stems.items()})
+    with reading(folder):
+        study = Study(folder)
+        saving.check_page_is_ours(folder / folders.REPORT)
+        body = outline(study)
+        had_files = (folder / FILES / saving.LEDGER).is_file()
+        stems = _stems(body) if with_files or had_files else {}
+        html = page.render(study, body, {one: f"{FILES}/{stem}" for one, stem in stems.items()})
     durable.replace(folder / folders.REPORT, _encoded(html))
     if stems:
         saving.save_all(folder / FILES, _files(stems))

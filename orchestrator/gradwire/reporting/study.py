@@ -93,6 +93,8 @@ class Study:
         self.frameworks = {run.framework for run in self.runs if run.framework}
         self._points = [_Point(records[folder / one.folder], one.values) for one in self.plan.runs]
         self.unplanned_axes = self._find_unplanned_axes()
+        if self.plan.compare not in (None, FRAMEWORK) and len(self.frameworks) > 1:
+            self._points = [_Point(r, {FRAMEWORK: r.framework} | v) for r, v in self._points]
         self._points = [point.along(self.unplanned_axes) for point in self._points]
         named = dict.fromkeys([*self.plan.axes, *(a for p in self._points for a in p.values)])
         levels = {axis: {point.values.get(axis) for point in self._points} for axis in named}
@@ -143,6 +145,8 @@ class Study:
 
     def _choose_what_to_compare(self) -> str:
         """The frameworks or, where there is only one, an axis: best, one that leaves data alone."""
+        if self.plan.compare in self.axes and self._keeps_the_test(self.plan.compare):
+            return self.plan.compare
         if len(self.frameworks) > 1:
             return FRAMEWORK
         fair = filter(self._keeps_the_test, self.axes)
@@ -153,7 +157,7 @@ class Study:
         return not any(differences_in_the_test(point.run for point in heap) for heap in rivals)
 
     def _rival(self, point: _Point) -> str:
-        if value := point.values.get(self.compared):
+        if self.compared != FRAMEWORK and (value := point.values.get(self.compared)):
             return short_name(self.compared, value)
         return point.run.framework + HANDING_OFF * (point.place in self._handing_off)
 
@@ -161,6 +165,8 @@ class Study:
         styles = {self._rival(p): palette.STYLES[p.run.framework] for p in self._begun()}
         if self.compared == FRAMEWORK:
             return {name: style for name, style in palette.PROTOCOLS.items() if name in styles}
+        if len(self.frameworks) > 1:
+            return {name: palette.one_of_many(i) for i, name in enumerate(styles)}
         return {name: palette.variant(styles[name], i) for i, name in enumerate(styles)}
 
     def _arrange(self) -> list[Scenario]:

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
 from gradwire.results import durable, folders
@@ -24,6 +24,7 @@ class Commit(BaseModel, frozen=True):
     lengths: dict[str, int] = {}  # of the tables, in bytes
     planner: dict[str, int] = {}
     kept: dict[str, Any] | None = None  # under `train.patience`, the best round and its scores
+    undone: list[int] = []  # rounds whose training was lost with the one that held the model
     seconds: float = 0
     control_bytes: int = 0
     checkpoints: int = 0
@@ -36,18 +37,18 @@ class Commit(BaseModel, frozen=True):
             return None
         try:
             commit = cls.model_validate_json(path.read_bytes())
-            if commit.format > FORMAT:
-                raise InputError(f"{run} was written by a later gradwire: upgrade to resume it")
             for file in commit.parts.values():
                 safe_open(path := path.with_name(file), "numpy")
             for table, length in commit.lengths.items():
                 if (path := run / table).stat().st_size < length:
                     raise OSError
-        except (OSError, ValidationError, SafetensorError):
+        except (OSError, ValueError, SafetensorError):
             raise InputError(
                 f"{path} is damaged or missing. To train again from round 1, delete "
                 f"{run / folders.CHECKPOINT} and resume"
             ) from None
+        if commit.format > FORMAT:
+            raise InputError(f"{run} was written by a later gradwire: upgrade to resume it")
         return commit
 
 
@@ -62,6 +63,11 @@ class Checkpoints:
             self.pending.result()
         file = self.last.parts.get(name)
         return (self._folder / Path(file).name).read_bytes() if file else None
+
+    def round_of(self, name: str) -> int:
+        """After which its part was saved."""
+        file = self.last.parts.get(name)
+        return int(file.split(".")[1]) if file else 0
 
     def write_parts(self, number: int, parts: Mapping[str, memoryview]) -> dict[str, str]:
         files = {name: f"{name}.{number}.safetensors" for name, part in parts.items() if len(part)}

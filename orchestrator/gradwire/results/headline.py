@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
 
+from gradwire.words import counted, listed
+
 MISSING = "-"
 HANDING_OFF = " + hand-off"
 
@@ -53,6 +55,11 @@ COLUMNS: dict[str, Callable[[dict[str, Any]], str]] = {
 def remarks(summaries: list[dict[str, Any]]) -> list[str]:
     """What a reader needs in order to judge the table."""
     lines = [line for topic in (on_the_data, _on_the_run) for s in summaries for line in topic(s)]
+    if rising := [s["framework"] for s in summaries if _was_still_improving(s)]:
+        lines.append(
+            f"Validation accuracy was still rising in the last round of {listed(rising)}: "
+            "try more rounds or train.local_epochs."
+        )
     return list(dict.fromkeys(lines))
 
 
@@ -60,6 +67,8 @@ def on_the_data(summary: dict[str, Any]) -> Iterator[str]:
     """What holds for a run's other seeds too."""
     if summary["data"]["synthetic"]:
         yield "The data is synthetic: these scores say nothing about real traffic."
+    if summary["data"].get("benign", "") is None:
+        yield "No class is known to be benign. Detection and false-alarm rates need data.benign."
     if summary["socket_bytes"] is None:
         yield "Only Linux counts socket bytes. See payload_bytes in the results."
     if handoff := summary["model"].get("handoff"):
@@ -76,9 +85,23 @@ def on_the_data(summary: dict[str, Any]) -> Iterator[str]:
             yield "The test rows hold only that class, so use more rows."
 
 
+def on_lost_work(summary: dict[str, Any]) -> Iterator[str]:
+    if undone := summary.get("rounds_undone"):
+        yield (
+            f"In {summary['framework']}, the one that held the model was lost and went back to a "
+            f"checkpoint, which undid {counted(undone, 'round')} of its training."
+        )
+
+
+def _was_still_improving(summary: dict[str, Any]) -> bool:
+    best = summary.get("best_validation")
+    return summary["status"] == "completed" and bool(best and best["round"] == summary["rounds"])
+
+
 def _on_the_run(summary: dict[str, Any]) -> Iterator[str]:
     framework, commonest = summary["framework"], summary["commonest_class"]
     yield from _on_threats(summary)
+    yield from on_lost_work(summary)
     if not commonest:
         return
     if commonest["accuracy"] < 1:

@@ -22,6 +22,8 @@ class Run:
             raise InputError(
                 f"{folder} holds many runs: open it with gradwire.Comparison or gradwire.Campaign"
             )
+        if not self.folder.exists():
+            raise InputError(f"there is no folder {self.folder.absolute()}")
         if not (self.folder / folders.SUMMARY).is_file():
             raise InputError(f"{folder} holds no {folders.SUMMARY}: no run has ended there")
         self.summary = read_summary(self.folder)

@@ -12,6 +12,10 @@ import yaml
 from gradwire.results import folders
 from gradwire_core.errors import InputError
 
+_SIGNS_OF_DAMAGE = (
+    *(ValueError, TypeError, AttributeError, IndexError, ArithmeticError, RecursionError),
+    *(csv.Error, yaml.YAMLError),
+)
 _IN_EVERY_SUMMARY = {
     *("status", "framework", "nodes", "rounds", "rounds_to_target", "accuracy", "macro_f1"),
     *("commonest_class", "per_class", "socket_bytes", "backend_flops", "model", "data"),
@@ -24,11 +28,11 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except KeyError as error:
-        raise InputError(f"{path} is damaged: it lacks {error}") from None
-    except (ValueError, TypeError, RecursionError, csv.Error, yaml.YAMLError) as error:
+        raise InputError(f"{path} is damaged: it lacks {error}") from error
+    except _SIGNS_OF_DAMAGE as error:
         if isinstance(error, InputError):
             raise
-        raise InputError(f"{path} is damaged: {' '.join(str(error).split())}") from None
+        raise InputError(f"{path} is damaged: {' '.join(str(error).split())}") from error
 
 
 def read_versioned(path: Path, latest: int = folders.FORMAT) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Which setting wins, and the one message for a setting that is wrong."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from gradwire.settings.documents import is_file, reason_for
 from gradwire.settings.sources import (
     BY_NODE,
     SETTINGS,
@@ -33,11 +34,13 @@ SWITCHES = {name for name, v in flatten(Experiment().resolved()).items() if isin
 class Layers:
     file: Flat
     overrides: Flat
+    is_own_file: bool = False  # the user's, rather than a packaged one
 
     @classmethod
     def parse(cls, arguments: Sequence[Argument]) -> "Layers":
         file: Flat = {}
         overrides: Flat = {}
+        is_own_file = False
         for position, argument in enumerate(arguments):
             if isinstance(argument, Mapping):
                 overrides |= flatten(argument)
@@ -45,7 +48,7 @@ class Layers:
                 kind = type(argument).__name__
                 raise InputError(f"an argument is a file, key=value or a mapping, not a {kind}")
             elif position == 0 and not _is_override(argument):
-                file = read_experiment(Path(argument))
+                file, is_own_file = read_experiment(Path(argument)), is_file(Path(argument))
             elif "=" in str(argument):
                 overrides |= read_override(str(argument))
             else:
@@ -53,13 +56,20 @@ class Layers:
         for name, value in (file | overrides).items():
             _check_name(name)
             _check_own_value(name, value)
-        return cls(file, overrides)
+        return cls(file, overrides, is_own_file)
+
+    def seen_by(self, framework: str) -> tuple[Flat, Flat]:
+        """The file and the overrides, each with its `per_framework` applied."""
+        return _seen_by(framework, self.file), _seen_by(framework, self.overrides)
+
+    def overridden(self, settings: Flat) -> "Layers":
+        return replace(self, overrides=self.overrides | settings)
 
     def asks_for_data(self) -> bool:
         return (self.file | self.overrides).get("data.path") == "???"
 
     def without_data(self) -> "Layers":
-        return Layers(self.file, self.overrides | {"data.path": None})
+        return self.overridden({"data.path": None})
 
     def experiment(self, framework: str | None = None) -> Experiment:
         return _validated(self._nested(framework))
@@ -74,15 +84,14 @@ class Layers:
         of_data = _validated({k: v for k, v in nested.items() if k in ("data", "seed")})
         dataset = prepare(of_data.data, of_data.seed)
         assert dataset.groups is not None
-        return Layers(
-            self.file | {"nodes": len(set(dataset.groups[dataset.train].tolist()))}, self.overrides
-        )
+        nodes = len(set(dataset.groups[dataset.train].tolist()))
+        return replace(self, file=self.file | {"nodes": nodes})
 
     def _nested(self, framework: str | None) -> dict[str, Any]:
         framework = framework or str((DEFAULTS | self.file | self.overrides)["framework"]).lower()
-        chosen = _seen_by(framework, self.file) | _seen_by(framework, self.overrides)
+        file, overrides = self.seen_by(framework)
         nested: dict[str, Any] = {}
-        for name, value in (chosen | {"framework": framework}).items():
+        for name, value in (file | overrides | {"framework": framework}).items():
             if isinstance(value, str) and value in ("???", ""):
                 raise InputError(f"{name} needs a value: add {name}=... to the command")
             if isinstance(value, bool) and name not in SWITCHES:  # or `rounds: yes` would be 1
@@ -130,6 +139,8 @@ def _check_name(name: str) -> None:
         return
     if inside := [known for known in SETTINGS if known.startswith(f"{setting}.")]:
         raise InputError(f"{name} is a section: set one of {', '.join(inside)}")
+    if setting == "seeds":
+        raise InputError("seeds is for `compare` and `campaign`: one run has one `seed`")
     same_ending = [known for known in SETTINGS if known.endswith(setting.rpartition(".")[2])]
     nearest = get_close_matches(setting.lower(), same_ending or SETTINGS, n=1, cutoff=0)
     raise InputError(f"there is no setting {name}; the nearest is {nearest[0]}")
@@ -146,8 +157,7 @@ def _check_own_value(name: str, value: Any) -> None:
 
 
 def _explain(error: ValidationError) -> str:
-    first = error.errors()[0]
-    reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    first, reason = error.errors()[0], reason_for(error)
     depth = None if first["loc"][:1] in (("faults",), ("network",)) else 2  # or a union's member
     name = ".".join(map(str, first["loc"][:depth]))
     if first["type"] in ("missing", "extra_forbidden"):

@@ -1,11 +1,10 @@
 """Settings as people write them: a YAML file, a packaged experiment, or key=value."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-import yaml
-
+from gradwire.settings.documents import anchored, packaged_in, parse_yaml, read_yaml
 from gradwire.settings.migrations import migrated
 from gradwire_core import catalog
 from gradwire_core.errors import InputError
@@ -15,7 +14,7 @@ from gradwire_core.schema.base import Settings
 
 Flat = dict[str, Any]  # by dotted name
 
-PACKAGED = Path(__file__).parent / "experiments"
+PACKAGED = packaged_in(Path(__file__).with_name("experiments"))
 SECTIONS = {"per_framework", *(name for name, value in Experiment() if isinstance(value, Settings))}
 BY_NODE = "network.nodes"  # its entries are settings too, so that they can be overridden one by one
 SETTINGS = dict(Experiment.fields_by_dotted_name())
@@ -23,45 +22,21 @@ PATHS = {name for name, field in SETTINGS.items() if Path in get_args(field.anno
 LISTS_OF_NAMES = {name for name, field in SETTINGS.items() if field.annotation == tuple[str, ...]}
 
 
-class StrictLoader(yaml.SafeLoader):
-    """Refuses a repeated key, where YAML would silently keep only the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value}")
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
 def read_experiment(name: Path) -> Flat:
-    packaged = {path.stem: path for path in PACKAGED.glob("*.yaml")}
-    path = name if name.is_file() else packaged.get(str(name))
-    if path is None:
-        raise InputError(
-            f"{name} is not a YAML file, a packaged experiment ({', '.join(sorted(packaged))}) "
-            "or a key=value setting"
-        )
-    try:
-        with path.open("rb") as file:
-            settings = yaml.load(file, StrictLoader)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{name} cannot be read as an experiment: {_one_line(error)}") from None
+    path, settings = read_yaml(name, PACKAGED, "experiment")
     if settings is None:
         raise InputError(f"{name} is empty: write settings in it, or leave it out for the defaults")
     if not isinstance(settings, dict):
         raise InputError(f"{name} holds no settings. If it is data, pass it as data.path={name}")
+    if {"grid", "seeds"} & settings.keys():
+        raise InputError(f"{name} describes a campaign: use `gradwire campaign {name}`")
     return migrated(flatten(settings, path.parent))
 
 
 def read_override(text: str) -> Flat:
     key, _, value = text.partition("=")
     if value == "null" or value.startswith(("[", "{")):  # the schema converts all other text
-        try:
-            return flatten({key: yaml.load(value, StrictLoader)})
-        except yaml.YAMLError as error:
-            raise InputError(f"{text} cannot be read: {_one_line(error)}") from None
+        return flatten({key: parse_yaml(value, f"{text} cannot be read")})
     return flatten({key: value})
 
 
@@ -78,15 +53,11 @@ def flatten(settings: Mapping[str, Any], base: Path = Path(), prefix: str = "") 
         elif setting == "device":
             flat |= {f"{name}.nodes": value, f"{name}.backend": value}
         elif setting in PATHS and isinstance(value, str | Path) and value not in ("", "???"):
-            flat[name] = (base / Path(value).expanduser()).absolute()
+            flat[name] = anchored(base, value).absolute()
         elif setting in catalog.PLUGGABLE and (plugin := Plugin.named_by(value)):
-            flat[name] = str(plugin._replace(file=(base / plugin.file.expanduser()).absolute()))
+            flat[name] = str(plugin._replace(file=anchored(base, plugin.file).absolute()))
         elif setting in LISTS_OF_NAMES and isinstance(value, str):
             flat[name] = value.split(",") if value else []
         else:
             flat[name] = value
     return flat
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())

@@ -1,12 +1,12 @@
 """The verbs that train many runs."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gradwire.campaigns import narration
-from gradwire.campaigns.axes import read_axis
 from gradwire.campaigns.design import Design
-from gradwire.campaigns.grid import expand
+from gradwire.campaigns.grid import expand, on_ignored
 from gradwire.campaigns.runners import Resources
 from gradwire.campaigns.session import complete, is_campaign
 from gradwire.campaigns.validation import validate
@@ -15,8 +15,8 @@ from gradwire.launch.launcher import Placement
 from gradwire.results import folders
 from gradwire.results.headline import duration
 from gradwire.results.reading import Campaign, Comparison
-from gradwire.settings.layers import Argument, Layers, Location
-from gradwire.settings.relevance import notes_on_idle_settings
+from gradwire.settings.layers import Argument, Location
+from gradwire.settings.relevance import idle_settings, warn_of_idle
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.frameworks import FRAMEWORKS
 
@@ -59,12 +59,12 @@ def campaign(
     display = Display(quiet)
 
     def announce(record: "Record") -> None:
-        display.say(*record.found.about_data, *_idle(design, record), narration.outlook(record))
+        _warn(design, record)
+        display.say(*record.found.about_data, narration.outlook(record))
         display.say(f"Writing to {shown_path(record.folder)}", "")
 
     record = complete(design, _folder(design, out), resources, quiet, announce)
-    display.say("", f"The report is {shown_path(record.folder / folders.REPORT)}")
-    display.say(*narration.means(record))
+    _conclude(record, display)
     _raise_failures(record)
     return Campaign(record.folder)
 
@@ -100,7 +100,8 @@ def dry_run(
         for run in record.runs
     ]
     seconds = forecasts.together([run.folder for run in record.pending], resources.jobs or 1)
-    display.say(*found.about_data, *_idle(design, record), "", *narration.listing(plan), "")
+    _warn(design, record)
+    display.say(*found.about_data, "", *narration.listing(plan), "")
     display.say(f"{narration.outlook(record)}; roughly {duration(seconds)} here")
     display.say(f"It would write to {shown_path(record.folder)}")
     return pd.DataFrame(plan)
@@ -123,27 +124,27 @@ def compare(
 ) -> Comparison:
     """Train under all six frameworks, with the same split, shards, initial weights and dropout.
 
-    It is a `campaign` over the frameworks, with the arguments of `run`.
+    It is a `campaign` over the frameworks, with the arguments of `run`, and `seeds`.
     """
     resources = Resources(Placement(on, image, advertise), jobs, dask, listen, keys, metrics)
-    layers = Layers.parse([*arguments, settings])
-    if "framework" in layers.overrides:
-        raise InputError("compare runs every framework: leave `framework` out, or use `run`")
+    design = Design.of_frameworks([*arguments, settings])
     if resume and out is None:
         raise InputError("--resume needs --out, the folder of the comparison to continue")
-    axes = {"framework": read_axis("framework", list(FRAMEWORKS))}
-    design = Design("compare", "Six frameworks compared", layers, axes)
     folder, display = None if out is None else Path(out), Display(quiet)
     if not (resume and is_campaign(folder)):
         folders.check_free(out, [folders.MANIFEST, *FRAMEWORKS])
     checked: list[Job] = []
 
     def announce(record: "Record") -> None:
-        display.announce(checked, _idle(design, record), record.folder)
+        _warn(design, record)
+        display.announce(checked, record.folder)
 
     record = complete(design, folder, resources, quiet, announce, checked.append)
     comparison = Comparison(record.folder)
-    display.conclude(list(comparison.runs.values()), record.folder)
+    if "seed" in design.axes:
+        _conclude(record, display)
+    else:
+        display.conclude(list(comparison.runs.values()), record.folder)
     _raise_failures(record)
     return comparison
 
@@ -155,8 +156,15 @@ def _folder(design: Design, out: Location | None) -> Path:
     return folder
 
 
-def _idle(design: Design, record: "Record") -> list[str]:
-    return notes_on_idle_settings(design.layers, [run.experiment for run in record.runs])
+def _warn(design: Design, record: "Record") -> None:
+    warn_of_idle(idle_settings(design.layers, [run.experiment for run in record.runs]))
+    for line in on_ignored(record.points):
+        logging.getLogger(__name__).warning("gradwire: %s", line)
+
+
+def _conclude(record: "Record", display: Display) -> None:
+    display.say("", f"The report is {shown_path(record.folder / folders.REPORT)}")
+    display.say(*narration.means(record))
 
 
 def _raise_failures(record: "Record") -> None:

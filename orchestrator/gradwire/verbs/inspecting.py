@@ -45,7 +45,11 @@ class Inspection:
 
     def _lines(self) -> Iterator[str]:
         known_as = f" of {self.recognised_as}" if self.recognised_as else ""
-        benign = f'"{self.benign}" is benign' if self.benign else "no class is known to be benign"
+        benign = (
+            f'"{self.benign}" is benign'
+            if self.benign
+            else "no class is known to be benign: set data.benign"
+        )
         yield f'{self.rows:,} rows{known_as}. The label is "{self.label}", and {benign}.'
         if self.test_files:
             yield f"The test rows are those of {', '.join(self.test_files)}."

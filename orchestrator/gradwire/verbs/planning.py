@@ -37,7 +37,7 @@ def plan(
     any_cut, any_handoff = (name not in layers.overrides for name in ("model.cut", "model.handoff"))
     chosen = ModelSettings(handoff=None if any_handoff else str(layers.overrides["model.handoff"]))
     # A hand-off need not suit the default cut, only some cut.
-    jobs, refusals = _jobs(Layers(layers.file, layers.overrides | {"model.handoff": None}))
+    jobs, refusals = _jobs(layers.overridden({"model.handoff": None}))
     import pandas as pd
 
     from gradwire.estimates.options import ANY, options_for

@@ -12,12 +12,13 @@ from gradwire.launch.launcher import Placement, open_launcher
 from gradwire.results import folders
 from gradwire.results.reading import Run
 from gradwire.settings.layers import Argument, Layers, Location
-from gradwire.settings.relevance import notes_on_idle_settings
+from gradwire.settings.relevance import idle_settings, warn_of_idle
 from gradwire.trust.keys import Keys
 from gradwire_core.addresses import DEFAULT_LISTEN, Address
 from gradwire_core.data.prepare import prepare
 from gradwire_core.errors import InputError, RunError
 from gradwire_core.experiment import Experiment
+from gradwire_core.schema.machine import LimitSettings
 
 if TYPE_CHECKING:
     from gradwire.conducting.conductor import Participants
@@ -51,7 +52,8 @@ def run(
     launcher = open_launcher(Placement(on, image, advertise))
     with staged(launcher, [experiment], metrics, quiet) as (stage, [job]):
         folder = folders.claim(out, experiment.framework, folders.EXPERIMENT, resume)
-        stage.display.announce([job], notes_on_idle_settings(layers, [experiment]), folder)
+        warn_of_idle(idle_settings(layers, [experiment]))
+        stage.display.announce([job], folder)
         stage.conduct(experiment, job, folder)
     return _concluded(Run(folder), stage.display)
 
@@ -82,7 +84,8 @@ def serve(
     launcher = EdgeLauncher(bind, advertise, Path(keys) if keys else stashed, servers, [experiment])
     known_now = [experiment] if experiment.data.path else []
     with staged(launcher, known_now, metrics, quiet) as (stage, jobs):
-        from gradwire.jobs.job import Job, check_without_rows
+        from gradwire.jobs.checks import check_without_rows
+        from gradwire.jobs.job import Job
 
         def job_for(experiment: Experiment, participants: "Participants") -> Job:
             if surveys := {name: p.survey for name, p in participants.items() if p.survey}:
@@ -95,7 +98,10 @@ def serve(
         if not jobs:
             check_without_rows(experiment)
         folder = folders.claim(out, experiment.framework, folders.EXPERIMENT, resume)
-        stage.display.announce(jobs, notes_on_idle_settings(layers, [experiment]), folder)
+        warn_of_idle(idle_settings(layers, [experiment]))
+        if servers and experiment.limits != LimitSettings():
+            warn_of_idle({"limits": "in containers that gradwire starts or exports"})
+        stage.display.announce(jobs, folder)
         with nullcontext() if keys else launcher.venue.keys.stashed(folder):
             if jobs:
                 stage.conduct(experiment, jobs[0], folder)
