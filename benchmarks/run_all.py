@@ -15,6 +15,7 @@ PARTS = (
     "training_step",
     "versus_flower",
     "frameworks",
+    "commands",
     "split_wire",
     "handoff",
     "codec_speed",

@@ -8,7 +8,8 @@ WORKDIR /usr/src/gradwire
 # PyPI's torch would bring several GB of CUDA.
 COPY pyproject.toml constraints.txt ./
 RUN python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
-print(*project['dependencies'], sep='\n')" > requirements.txt \
+print(*project['dependencies'], *project['optional-dependencies']['privacy'], sep='\n')" \
+      > requirements.txt \
  && pip install --constraint constraints.txt --no-deps \
       --index-url https://download.pytorch.org/whl/cpu torch \
  && pip install --constraint constraints.txt --requirement requirements.txt \

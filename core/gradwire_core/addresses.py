@@ -9,7 +9,8 @@ from gradwire_core.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 EVERYWHERE = "0.0.0.0"
-DEFAULT_LISTEN = f"{EVERYWHERE}:7070"
+DEFAULT_PORT = 7070
+DEFAULT_LISTEN = f"{EVERYWHERE}:{DEFAULT_PORT}"
 
 _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):([0-9]{1,5})")
 

@@ -90,9 +90,12 @@ class Evaluator:
             by_site = self._assess_all(snapshot, "validation")
             snapshot.validation = dict(zip(snapshot.models, map(pooled, by_site), strict=False))
         rival = self.kept if self._experiment.train.patience else None
-        if not rival or snapshot.loss < rival.loss:
+        is_comparable = self._is_comparable(snapshot)
+        if not (rival and self._is_comparable(rival)) or (
+            is_comparable and snapshot.loss < rival.loss
+        ):
             self.kept = snapshot
-        return list(snapshot.validation.values()) if is_wanted else []
+        return list(snapshot.validation.values()) if is_wanted and is_comparable else []
 
     def is_out_of_patience(self, number: int) -> bool:
         patience = self._experiment.train.patience
@@ -103,6 +106,11 @@ class Evaluator:
         if not (scores := self.kept and self._assess_all(self.kept, "test")):
             raise RunError("every node was lost before the test")
         return scores
+
+    def _is_comparable(self, snapshot: Snapshot) -> bool:
+        """Without an absent site's rows, a score may be better for that reason alone."""
+        rows = self._job.counts.validation.sum()
+        return any(score.confusion.sum() == rows for score in snapshot.validation.values())
 
     def _assemble(self, layers: dict[str, Tensors]) -> dict[str, Tensors]:
         fronts = {name: front for name, front in layers.items() if name != BACKEND}

@@ -140,3 +140,18 @@ def test_a_testbed_survives_faults_and_is_resumed(clone, compose):
     compose("up", "--detach", **longer)
     assert list(finish(compose, clone, **longer).rounds["round"]) == [1, 2, 3, 4]
     assert (3, "", "resumed") in events(run.folder)
+
+
+def test_a_container_that_is_killed_shows_in_prometheus_and_the_report(clone, compose):
+    settings = " ".join(words(TINY | {"nodes": 2, "rounds": 100_000}))
+    compose("up", "--detach", settings=settings)
+    [folder] = wait_until(lambda: [p.parent for p in clone.glob("runs/*/rounds.csv")])
+    down = f'up{{folder="{folder.name}"}} == 0'
+    wait_until(lambda: len(ask_prometheus("up == 1", "instance")) == 5)
+    compose("kill", "node-1", settings=settings)
+    assert list(wait_until(lambda: ask_prometheus(down, "instance"))) == [("node-1",)]
+    compose("restart", "--no-deps", "node-1", settings=settings)
+    wait_until(lambda: times(folder, "node-1", "returned"))
+    compose("stop", "orchestrator", settings=settings)
+    assert gradwire.Run(folder).summary["status"] == "interrupted"
+    assert "node-1 was lost in" in (folder / "report.html").read_text()

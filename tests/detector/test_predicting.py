@@ -111,8 +111,8 @@ def test_every_row_is_answered_and_what_is_odd_is_reported(rows, scored, capsys)
     notes = capsys.readouterr().err
     assert list(answers["id"]) == ["0000", "0001", "0002", "0000", "NA"]
     assert answers.equals(scored(blank, carry=["id"]))
-    assert "'bytes': 1, such as 'timeout'" in notes
-    assert "'site': 1, such as 'Atlantis'" in notes
+    assert "'bytes' (cells: 1), such as 'timeout'" in notes
+    assert "'site' (cells: 1), such as 'Atlantis'" in notes
     assert list(scored(rows[:0])) == list(answers)[1:]
 
 
@@ -183,5 +183,5 @@ def test_rows_that_cannot_be_scored_are_refused(rows, scored, cause):
 @pytest.mark.parametrize("file", ["model.safetensors", "encoder.json", "summary.json"])
 def test_a_damaged_run_is_refused(rows, copy, file):
     (copy / file).write_bytes((copy / file).read_bytes()[:300])
-    with pytest.raises(InputError, match=r"not a whole run folder|does not hold the run's model"):
+    with pytest.raises(InputError, match=r"is damaged|does not hold the run's model"):
         predict(copy, rows)

@@ -103,3 +103,22 @@ def test_a_taken_port_is_refused_before_anyone_joins(port, tmp_path, offset):
 def test_a_node_gives_up_on_a_coordinator_that_never_comes(port, tmp_path):
     with pytest.raises(gradwire.RunError, match="gave up waiting"):
         gradwire.join(f"127.0.0.1:{port}", token_file=gradwire.keys(tmp_path), wait=0.1)
+
+
+def test_a_site_that_is_away_flatters_no_score(serve, background, tmp_path):
+    outages = [{"round": 2, "rounds": 2}, {"round": 5}, {"round": 6, "seconds": 3600}]
+    away = [{"who": "node-1", "mode": "disconnect"} | outage for outage in outages]
+    settings = {"nodes": 2, "rounds": 6, "model.name": "small-mlp", "train.patience": 9}
+    server, line = serve(settings | {"faults": away})
+    for name, classes in [("easy", ["normal"]), ("hard", ["normal", "scan", "flood"])]:
+        background(*line, "--name", name, "--data", site_file(tmp_path / f"{name}.csv", classes))
+    said, _ = server.communicate()
+    run = gradwire.Run(tmp_path / "served")
+    # Whoever is due back for the next round is waited for, and scores this one.
+    assert list(run.rounds.accuracy.notna()) == [True, False, True, True, True, False]
+    assert run.summary["model"]["round"] in (1, 3, 4, 5)
+    assert run.per_class.rows.sum() == run.confusion.sum().sum() == 40
+    assert run.summary["commonest_class"]["accuracy"] == 1
+    assert "easy is node-0 and hard is node-1" in said
+    for text in (said, (run.folder / "report.html").read_text()):
+        assert "lacks the rows of hard, which had been lost. It covers only 40 of 80" in text

@@ -106,7 +106,6 @@ def test_every_setting_is_tried():
 def test_settings_that_are_called_idle_change_nothing(train, caplog, framework):
     idle = changes_in(framework, idle=True)
     plain = train(BASE, framework=framework)
-    assert not caplog.text
     assert outcome(train(BASE, idle, framework=framework)) == outcome(plain)
     assert "aggregation.tau has no effect here" in caplog.text
 

@@ -32,16 +32,16 @@ class Schema:
         return counts
 
 
-def check_alike(new: Survey, other: Survey) -> None:
+def check_alike(new: Survey, other: Survey, site: str = "another site") -> None:
     """Refuse, by name, a file that cannot share a schema with one that has already joined."""
     if bare(new.label) != bare(other.label):
-        raise InputError(f"its label is {new.label!r}, and another site's is {other.label!r}")
+        raise InputError(f"its label is {new.label!r}, and {site}'s is {other.label!r}")
     if _has_coded_labels(new) != _has_coded_labels(other):
         raise InputError(
-            f"its labels are {listed(new.classes)}, and another site's are "
+            f"its labels are {listed(new.classes)}, and {site}'s are "
             f"{listed(other.classes)}: use names at all sites, or the same numbers"
         )
-    for has, lacks, whose in ((other, new, "this file"), (new, other, "another site's file")):
+    for has, lacks, whose in ((other, new, "this file"), (new, other, f"{site}'s file")):
         known = _folded(lacks.numbers) | _folded(lacks.categories) | _folded(lacks.dropped_columns)
         if missing := [n for n in (*has.numbers, *has.categories) if n.casefold() not in known]:
             raise InputError(
@@ -59,7 +59,8 @@ def check_alike(new: Survey, other: Survey) -> None:
 def agree(surveys: Mapping[str, Survey], settings: DataSettings) -> Schema:
     """A column that any site drops is dropped by all. Categories and classes are the union."""
     sites = list(surveys.values())
-    dropped = {name: why for site in sites for name, why in site.dropped_columns.items()}
+    spellings = {n.casefold(): (n, why) for s in sites for n, why in s.dropped_columns.items()}
+    dropped = dict(spellings.values())
     unused = _folded(dropped)
     texts = [_folded(site.categories) for site in sites]
     categories = {

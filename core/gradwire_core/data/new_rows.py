@@ -59,7 +59,8 @@ class NewRows:
         """What was odd in the rows so far."""
         unknown = [
             f"{'Words among the numbers' if name in self._numeric else 'Categories new to the run'}"
-            f" count as empty in {name!r}: {count:,}, such as {listed(self._examples[name])}."
+            f" count as empty in {name!r} (cells: {count:,}), "
+            f"such as {listed(self._examples[name])}."
             for name, count in self._unknown_cells.items()
         ]
         return [*skipped_lines(self._sources), *self._gaps, *unknown]

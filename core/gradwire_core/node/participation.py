@@ -60,7 +60,8 @@ def _serve_one_run(invitation: Invitation, cast: Casting, exporter: Exporter) ->
         if code is StatusCode.OK:
             log.info("the run completed" if place else "this run has no place for it")
             return
-        log.info("lost the coordinator (%s); trying for %g s", details, invitation.wait_seconds)
+        cause = "the connection broke" if code is StatusCode.CANCELLED else details
+        log.info("lost the coordinator (%s); trying for %g s", cause, invitation.wait_seconds)
         if life.place or time.monotonic() - dialled > IN_TOUCH_SECONDS:
             in_touch = time.monotonic()
         elif time.monotonic() - in_touch > invitation.wait_seconds:

@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from grpc import StatusCode
 
@@ -76,7 +77,7 @@ class Stage:
         logs: Path,
         own_files: bool | None,
     ) -> None:
-        self.monitor.begin(experiment)
+        self.monitor.begin(experiment, earlier.folder.name)
         linux.allow_many_sockets()
         seats = {place: Seat(*seat) for place, seat in (earlier.commit or Commit()).seats.items()}
         coordinator = Coordinator(experiment, self.launcher, own_files, seats)
@@ -85,6 +86,7 @@ class Stage:
             self.launcher.start(experiment, coordinator.address, logs)
             is_open = self.launcher.venue.is_open
             participants = coordinator.gather(self.display.lobby if is_open else lambda *_: None)
+            self.display.introduce({place: one.hello.name for place, one in participants.items()})
             if not isinstance(job, Job):
                 earlier.check_data(job := job(experiment, participants))
             ending = SUSPENDED
@@ -139,7 +141,7 @@ class _Run:
                 with ThreadPoolExecutor(1) as scorer:
                     self._train(scorer)
                 if isinstance(self._job.rows, Sites):
-                    self._rounds.muster_for_test()
+                    self._rounds.muster_to_score(experiment.rounds)
                 test = self._evaluator.test()
             status = "completed"
         except RunError as failure:
@@ -168,15 +170,17 @@ class _Run:
 
     def _train(self, scorer: ThreadPoolExecutor) -> None:
         """Each round is scored while the next one trains, unless its score may end the run."""
-        evaluator = self._evaluator
-        scoring: Future[None] = scorer.submit(lambda: None)
+        evaluator, has_sites = self._evaluator, isinstance(self._job.rows, Sites)
+        scoring: Future[Any] = scorer.submit(lambda: None)
         for number in range(self._origin.round + 1, self._job.experiment.rounds + 1):
             outcome = self._rounds.play(number)
             scoring.result()
             may_stop = outcome.layers and evaluator.is_out_of_patience(number)
-            if may_stop or isinstance(self._job.rows, Sites):  # sites score their own rows
-                self._record(outcome)
-                if may_stop and evaluator.is_out_of_patience(number):
+            if may_stop or has_sites:
+                if has_sites and outcome.layers:
+                    self._rounds.muster_to_score(number)
+                is_scored = self._record(outcome)
+                if may_stop and is_scored and evaluator.is_out_of_patience(number):
                     break
             else:
                 scoring = scorer.submit(self._record, outcome)
@@ -186,14 +190,16 @@ class _Run:
                 self._checkpoints.pending = scoring
         scoring.result()
 
-    def _record(self, outcome: RoundOutcome) -> None:
+    def _record(self, outcome: RoundOutcome) -> bool:
+        """Returns whether the round has a score."""
         number, layers = outcome.plan.number, outcome.layers
         validation = self._evaluator.validate(number, layers) if layers else []
         row = self._recorder.add_round(outcome, validation)
         self._stage.display.round_ended(row)
         self._stage.monitor.round_ended(row)
+        return bool(validation)
 
-    def _commit_after(self, recording: Future[None], commit: Callable[..., None]) -> None:
+    def _commit_after(self, recording: Future[Any], commit: Callable[..., None]) -> None:
         recording.result()
         commit(seconds=self._recorder.seconds(), control_bytes=self._control_bytes())
 

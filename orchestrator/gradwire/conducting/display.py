@@ -1,8 +1,9 @@
 """What a run says: a live display on a terminal, plain lines elsewhere."""
 
 import os
+import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,11 +11,11 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from gradwire.results import folders, headline
+from gradwire.results import folders, headline, remarks
 from gradwire.results.headline import duration, ratio, scaled
 from gradwire.results.reading import Run
 from gradwire.results.tables import Row
-from gradwire.words import aligned, counted, printable
+from gradwire.words import aligned, counted, listed, printable
 from gradwire_core.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -35,13 +36,28 @@ class Display:
         self.say(*dict.fromkeys(map(_describe_run, jobs)))
 
     def lobby(self, event: str, awaited: list[str]) -> None:
-        others = f" and {len(awaited) - 8} more" if awaited[8:] else ""
-        self.say(f"{event}. Waiting for {', '.join(awaited[:8]) or 'nobody'}{others}")
+        self.say(f"{event}. Waiting for {listed(awaited, most=9)}" if awaited else event)
+
+    def introduce(self, names: Mapping[str, str]) -> None:
+        """Results go by places, and operators by the names that they gave."""
+        if labelled := [
+            f"{name} is {place}" for place, name in names.items() if name not in ("", place)
+        ]:
+            self.say(listed(labelled, most=len(labelled)))
+
+    @contextmanager
+    def resumable(self, folder: Path) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            if (folder / folders.ROUNDS).exists():
+                self.say(f"To continue this run: --resume --out {shlex.quote(shown_path(folder))}")
+            raise
 
     @contextmanager
     def rounds(self, experiment: Experiment, done: int) -> Iterator[None]:
         self._done_before = done
-        self._experiment, self._training_seconds = experiment, 0.0
+        self._experiment, self._started = experiment, time.perf_counter()
         self._bar = Progress(
             TextColumn(experiment.framework),
             BarColumn(bar_width=None),
@@ -53,15 +69,16 @@ class Display:
         )
         self._task = self._bar.add_task("starting", total=experiment.rounds, completed=done)
         self._latest_score = ""
-        started = time.perf_counter()
         with self._bar:
             yield
-        self.say(f"{experiment.framework} finished in {duration(time.perf_counter() - started)}")
+        self.say(
+            f"{experiment.framework} finished in {duration(time.perf_counter() - self._started)}"
+        )
 
     def round_ended(self, row: Row) -> None:
         number, rounds = row["round"], self._experiment.rounds
-        self._training_seconds += row["seconds"]
-        left = duration(self._training_seconds / (number - self._done_before) * (rounds - number))
+        each = (time.perf_counter() - self._started) / (number - self._done_before)
+        left = duration(each * (rounds - number))
         score = ""
         if row["accuracy"] is not None:
             score = f"accuracy {ratio(row['accuracy'])}, F1 {ratio(row['macro_f1'])}, "
@@ -82,7 +99,7 @@ class Display:
 
     def conclude(self, runs: Sequence[Run], folder: Path) -> None:
         table = [[cell(run.summary) for cell in headline.COLUMNS.values()] for run in runs]
-        self.say("", *headline.remarks([run.summary for run in runs]))
+        self.say("", *remarks.on_runs([run.summary for run in runs]))
         self.say(f"The report is {shown_path(folder / folders.REPORT)}", "")
         self.say(*aligned([list(headline.COLUMNS), *table], left=1))
 

@@ -45,11 +45,12 @@ class Monitor:
         self._last_visit = time.monotonic()
         self._server = PageServer(address, self._page) if address else None
 
-    def begin(self, experiment: Experiment) -> None:
+    def begin(self, experiment: Experiment, folder: str) -> None:
         self._targets, self.relayed = {}, {}
         self._metrics = RunMetrics(experiment.participants)
         framework = experiment.framework
-        self._labels = {"run": time.strftime(f"%Y%m%d-%H%M%S-{framework}"), "framework": framework}
+        run = time.strftime(f"%Y%m%d-%H%M%S-{framework}")
+        self._labels = {"run": run, "framework": framework, "folder": folder}
 
     def find(self, participants: Mapping[str, Applicant]) -> None:
         if not self._server:

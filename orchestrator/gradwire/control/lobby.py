@@ -177,7 +177,7 @@ class Lobby:
             raise InputError(ACTIVATIONS_DISCLOSE)
         for other in nodes:
             if applicant.survey and other.survey:
-                check_alike(applicant.survey, other.survey)
+                check_alike(applicant.survey, other.survey, other.hello.name or "another site")
 
     def _check_faults(self, hello: Hello) -> None:
         experiment = self._experiment

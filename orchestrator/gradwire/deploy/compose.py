@@ -19,15 +19,13 @@ from gradwire.deploy.confinement import (
 )
 from gradwire.deploy.image import DEFAULT_IMAGE, DOCKERFILE, checkout
 from gradwire.settings.layers import Layers
-from gradwire_core.addresses import DEFAULT_LISTEN, Address
+from gradwire_core.addresses import DEFAULT_PORT
 from gradwire_core.data.files import find_files
 from gradwire_core.experiment import Experiment
 from gradwire_core.frameworks import SERVERS
 
 HERE = Path(__file__).parent
-SERVER_PORTS = {
-    name: port for port, name in enumerate(SERVERS, Address.parse(DEFAULT_LISTEN).port + 1)
-}
+SERVER_PORTS = {name: port for port, name in enumerate(SERVERS, DEFAULT_PORT + 1)}
 
 _as_json = partial(json.dumps, ensure_ascii=False)
 

@@ -24,7 +24,7 @@ from gradwire.deploy.manifests import (
 from gradwire.results.folders import EXPERIMENT
 from gradwire.settings.layers import Layers
 from gradwire.trust.keys import KEYS_FILE, NODE_TOKEN, SERVER_TOKEN
-from gradwire_core.addresses import DEFAULT_LISTEN, Address
+from gradwire_core.addresses import DEFAULT_PORT, Address
 from gradwire_core.experiment import Experiment
 
 ORCHESTRATOR, FILES = "orchestrator", "files"
@@ -46,8 +46,7 @@ def export(layers: Layers, image: str | None) -> str:
     experiment = layers.with_nodes_from_data().experiment()
     check_fits_image(experiment)
     testbed = Testbed("gradwire", image or DEFAULT_IMAGE)
-    port = Address.parse(DEFAULT_LISTEN).port
-    coordinator = Address(f"{testbed.name_of(ORCHESTRATOR)}-0.{testbed.name}", port)
+    coordinator = Address(f"{testbed.name_of(ORCHESTRATOR)}-0.{testbed.name}", DEFAULT_PORT)
     manifests = [
         *_files(testbed),
         _service(testbed),

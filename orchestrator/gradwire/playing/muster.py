@@ -11,14 +11,20 @@ from gradwire_core.frameworks import SERVERS
 POLL_SECONDS = 0.02
 
 
-def muster(experiment: Experiment, company: Company, faults: FaultSchedule, number: int) -> None:
-    """A `number` past the last round is the test, for which any one site will do."""
+def muster(
+    experiment: Experiment,
+    company: Company,
+    faults: FaultSchedule,
+    number: int,
+    to_score: bool = False,
+) -> None:
+    """To score the round before `number`, any one site will do."""
 
     def is_barred(name: str) -> bool:
         return faults.is_barred(name, number, company.losses.get(name, (None,))[0])
 
-    is_test, patience = number > experiment.rounds, experiment.liveness.patience
-    needed, quorum = ([], 1) if is_test else (experiment.needed_in(number), experiment.quorum)
+    patience = experiment.liveness.patience
+    needed, quorum = ([], 1) if to_score else (experiment.needed_in(number), experiment.quorum)
     until = time.monotonic() + patience
     while company.absent:
         company.revive(company.absent)
@@ -29,7 +35,7 @@ def muster(experiment: Experiment, company: Company, faults: FaultSchedule, numb
             return
         if time.monotonic() > until:
             if lack:
-                when = "before the test" if is_test else f"in round {number}"
+                when = f"after round {number - 1}" if to_score else f"in round {number}"
                 raise RunError(f"waited {patience:g} s {when} for {lack}")
             faults.forget(overdue)
         company.wait_for_news(POLL_SECONDS)

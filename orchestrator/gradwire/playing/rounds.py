@@ -70,9 +70,10 @@ class Rounds:
                 self._events.add("", "repeated", shortfall)
         raise RunError(f"round {number} failed {ATTEMPTS} times: {shortfall}")
 
-    def muster_for_test(self) -> None:
-        """Sites that the last round's faults have struck still hold test rows."""
-        muster(self._experiment, self._company, self._faults, self._experiment.rounds + 1)
+    def muster_to_score(self, after: int) -> None:
+        """Sites that a round's faults have struck still hold validation and test rows."""
+        self._events.round = min(after + 1, self._experiment.rounds)
+        muster(self._experiment, self._company, self._faults, after + 1, to_score=True)
 
     def _begin(self, number: int, with_faults: bool) -> Attempt:
         absent = self._company.absent

@@ -14,6 +14,7 @@ from gradwire.jobs.job import Job, Sites
 from gradwire.recording import traffic
 from gradwire.recording.observing import disclosure_of
 from gradwire.results.tables import Row, total
+from gradwire_core.data.dataset import Integers
 from gradwire_core.frameworks import node_name
 from gradwire_core.learning.conduct import adversaries_of
 from gradwire_core.learning.learner import executable, torch_threads
@@ -67,19 +68,17 @@ def of_test(job: Job, kept: Snapshot | None, by_site: list[BySite]) -> dict[str,
         | mean_figures([one[site] for one in by_site], job.benign)
         for site, score in by_site[0].items()
     }
-    figures = mean_figures(scores, job.benign)
+    figures, tested = mean_figures(scores, job.benign), scores[0].confusion.sum(axis=1)
     return {
         **figures,
         "attacks_through": None if (caught := figures["detection_rate"]) is None else 1 - caught,
-        "commonest_class": _commonest_class(job),
+        "commonest_class": _commonest_class(job, tested),
         "per_class": {
             name: {
                 figure: float(values[index]) if rows else None for figure, values in means.items()
             }
             | {"rows": rows}
-            for index, (name, rows) in enumerate(
-                zip(job.classes, job.counts.test.tolist(), strict=True)
-            )
+            for index, (name, rows) in enumerate(zip(job.classes, tested.tolist(), strict=True))
         },
         "confusion": sum(scores[1:], scores[0]).confusion.tolist(),
         "per_model": {
@@ -147,12 +146,11 @@ def of_inputs(job: Job) -> dict[str, Any]:
     }
 
 
-def _commonest_class(job: Job) -> dict[str, Any]:
-    commonest = int(
-        (job.shared_class_counts if job.experiment.is_private else job.counts.train).argmax()
-    )
+def _commonest_class(job: Job, tested: Integers) -> dict[str, Any]:
+    counts = job.shared_class_counts if job.experiment.is_private else job.counts.train
+    commonest = int(counts.argmax())
     confusion = np.zeros((len(job.classes),) * 2, np.int64)
-    confusion[:, commonest] = job.counts.test
+    confusion[:, commonest] = tested
     figures = Score(confusion).figures(job.benign)
     return {"name": job.classes[commonest]} | {n: figures[n] for n in ("accuracy", "macro_f1")}
 

@@ -11,6 +11,7 @@ from gradwire.reporting.records import Record
 from gradwire.reporting.spread import Spread
 from gradwire.reporting.study import Group, Scenario, heaps
 from gradwire.results.headline import duration, ratio, scaled
+from gradwire.results.remarks import tested_rows
 from gradwire.words import counted, listed
 
 RULE = (
@@ -87,7 +88,7 @@ def outcome(run: Record) -> list[tuple[str, str, str]]:
     scored = (run.rounds["accuracy"] >= 0).nonzero()[0]
     for title, name in (("accuracy", "accuracy"), ("macro F1", "macro_f1")):
         if summary.get(name) is not None:
-            rows = counted(summary["data"]["test_rows"], "test row")
+            rows = counted(tested_rows(summary), "test row")
             found.append((f"Test {title}", ratio(summary[name]), f"on {rows}"))
         elif len(scored):
             latest = f"after round {run.rounds['round'][scored[-1]]:.0f}; no test yet"

@@ -1,11 +1,12 @@
 """What is missing from a report, and what a reader must know before trusting the rest."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from gradwire.reporting.conditions import differences
 from gradwire.reporting.records import COMPLETED, NOT_STARTED, UNFINISHED, Record
 from gradwire.reporting.study import FRAMEWORK, Study
-from gradwire.results import headline
+from gradwire.results.remarks import on_losses, on_runs, on_the_data
 from gradwire.words import counted, listed
 from gradwire_core.frameworks import Agreement
 
@@ -38,16 +39,25 @@ def missing(study: Study) -> list[str]:
 
 def remarks(study: Study) -> Iterator[str]:
     if len(study.scenarios) == 1 and all(len(group.runs) == 1 for group in study.groups):
-        yield from headline.remarks([run.summary for run in study.started if run.summary])
+        yield from on_runs([run.summary for run in study.started if run.summary])
     else:
-        yield from study.said_of_scenarios(lambda run: headline.on_the_data(run.summary))
-        yield from dict.fromkeys(s for r in study.started for s in headline.on_lost_work(r.summary))
+        yield from study.said_of_scenarios(lambda run: on_the_data(run.summary))
+        yield from dict.fromkeys(s for r in study.started for s in on_losses(r.summary))
+    if (run := study.lone_run) and run.settings.get("dropout.mode") == "skip":
+        yield from islice(_who_was_lost(run), _MOST_NAMED)
     if unequal := _unequal_settings(study):
         yield f"The frameworks were not set alike in {listed(unequal)}: see Settings, below."
     if study.unplanned_axes:
         yield f"Runs differ in {listed(study.unplanned_axes)}, so they are kept apart by that."
     if any(map(_is_ring_of_three, study.started)):
         yield RING_OF_THREE
+
+
+def _who_was_lost(run: Record) -> Iterator[str]:
+    for name in dict.fromkeys(chain(*run.lost.values())):
+        first, *later = (number for number, names in run.lost.items() if name in names)
+        when = f"{1 + len(later)} rounds from {first} to {later[-1]}" if later else f"round {first}"
+        yield f"{name} was lost in {when}: see Participants, below."
 
 
 def _unequal_settings(study: Study) -> list[str]:

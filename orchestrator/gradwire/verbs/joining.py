@@ -8,7 +8,7 @@ from pathlib import Path
 from gradwire.launch.restarting import is_supervised
 from gradwire.settings.layers import Location
 from gradwire.trust.keys import NODE_TOKEN, Keys
-from gradwire_core.addresses import Address
+from gradwire_core.addresses import DEFAULT_PORT, Address
 from gradwire_core.data.files import find_files
 from gradwire_core.errors import InputError
 from gradwire_core.node.invitation import Invitation
@@ -44,7 +44,8 @@ def join(
         raise InputError(
             f"a token is needed: pass --token or --token-file, or set {TOKEN_VARIABLE}"
         )
-    coordinator = Address.parse(address)
+    has_port = re.search(r":\d*$", address)
+    coordinator = Address.parse(address if has_port else f"{address}:{DEFAULT_PORT}")
     if not coordinator.host:
         raise InputError(f"{address} names no host")
     if not re.fullmatch(r"[\w.-]*|[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,}", advertise):

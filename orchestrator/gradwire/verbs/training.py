@@ -54,7 +54,8 @@ def run(
         folder = folders.claim(out, experiment.framework, folders.EXPERIMENT, resume)
         warn_of_idle(idle_settings(layers, [experiment]))
         stage.display.announce([job], folder)
-        stage.conduct(experiment, job, folder)
+        with stage.display.resumable(folder):
+            stage.conduct(experiment, job, folder)
     return _concluded(Run(folder), stage.display)
 
 
@@ -102,7 +103,8 @@ def serve(
         if servers and experiment.limits != LimitSettings():
             warn_of_idle({"limits": "in containers that gradwire starts or exports"})
         stage.display.announce(jobs, folder)
-        with nullcontext() if keys else launcher.venue.keys.stashed(folder):
+        stash = nullcontext() if keys else launcher.venue.keys.stashed(folder)
+        with stash, stage.display.resumable(folder):
             if jobs:
                 stage.conduct(experiment, jobs[0], folder)
             else:
