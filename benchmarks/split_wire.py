@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from typing import Any
 
-from gradwire.launch.forks import ENVIRONMENT
+from gradwire.launch.standby import ENVIRONMENT
 from harness import Settings, alternate, figures_from, gradwire_run, scratch, table
 
 LARGE, TINY = 256 * 128 * 126, 16 * 50  # activations per batch, in nids-cnn and beamforming-mlp

@@ -29,7 +29,7 @@ from gradwire_core.wire.codecs import integers, lossless" \
 # Any user will do: nothing is written outside /tmp, and USER stands in for a passwd entry.
 ENV PATH=/opt/gradwire/bin:$PATH USER=gradwire PYTHONUNBUFFERED=1 \
     HOME=/tmp GRADWIRE_CACHE=/tmp/gradwire NUMBA_CACHE_DIR=/tmp/numba
-# The allocator as in a local run: see launch/forks.py.
+# The allocator as in a local run: see launch/standby.py.
 ENV THP_MEM_ALLOC_ENABLE=1 GLIBC_TUNABLES=glibc.malloc.tcache_count=0
 USER 10001:10001
 WORKDIR /tmp

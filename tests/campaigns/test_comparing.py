@@ -16,7 +16,7 @@ def test_a_row_that_ignores_its_axis_is_marked_and_the_rules_can_be_the_rivals(t
     done = gradwire.campaign(RULES, "compare=aggregation.algorithm", out=tmp_path, quiet=True)
     results = done.results.set_index(["framework", "aggregation.algorithm"])
     assert results.ignored.dropna().to_dict() == {("gossip", "fedadam"): "aggregation.algorithm"}
-    said = "aggregation.algorithm = fedadam has no effect in gossip"
+    said = "aggregation.algorithm (fedadam) has no effect in gossip"
     assert said in caplog.text
     assert said in (tmp_path / "report.html").read_text()
     table = pd.read_csv(tmp_path / "report/accuracy.csv", index_col="framework")

@@ -8,7 +8,7 @@ import yaml
 import gradwire
 from gradwire.deploy.compose_entry import standing_arguments
 from gradwire.deploy.image import USER
-from gradwire.launch.forks import ENVIRONMENT
+from gradwire.launch.standby import ENVIRONMENT
 from gradwire.settings.layers import Layers
 
 ROOT = Path(__file__).parents[2]

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 import gradwire
-from gradwire.launch.forks import SUPERVISE
+from gradwire.launch.standby import SUPERVISE
 from support import (
     SMALL,
     command,

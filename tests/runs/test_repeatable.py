@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import gradwire
-from support import SMALL, soak, started, words
+from support import SMALL, TINY, is_gone, soak, started, words
 
 
 def delay_at_random(process):
@@ -55,3 +55,17 @@ def test_scoring_does_not_change_training(train):
 def test_a_back_end_with_more_threads_repeats_too(train):
     first, again = (train("threads.backend=2", framework="splitfed") for _ in range(2))
     assert first.summary["model_sha256"] == again.summary["model_sha256"]
+
+
+def test_calls_share_a_fork_server_until_the_environment_changes(tmp_path, monkeypatch):
+    def run(name):
+        before = set(psutil.Process().children())
+        summary = gradwire.run(TINY, out=tmp_path / name, quiet=True).summary
+        return summary, set(psutil.Process().children()) - before
+
+    (first, [server]), (second, none) = run("first"), run("second")
+    assert (second["model_sha256"], none, server.children()) == (first["model_sha256"], set(), [])
+    monkeypatch.setenv("GRADWIRE_PORTABLE", "1")
+    third, [_] = run("third")
+    assert third["socket_bytes"] is None
+    assert is_gone(server)

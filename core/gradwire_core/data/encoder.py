@@ -97,7 +97,7 @@ def encode(encoder: dict[str, Any], table: Cells, rows: Integers) -> Iterator[Fl
     """The features of `rows`, in blocks. Columns and categories are matched by name."""
     fitted = encoder["numbers"]
     numbers = _Numbers(table, fitted["columns"], logarithm=encoder["scaler"] == "log")
-    fill, center, scale = (np.array(fitted[key]) for key in ("fill", "center", "scale"))
+    fill, center, scale = (np.array(fitted[key], float) for key in ("fill", "center", "scale"))
     one_hot = list(_feature_lookups(encoder, table))
 
     def encode_block(block: slice) -> Floats:

@@ -73,7 +73,7 @@ def on_ignored(points: Sequence[Point]) -> list[str]:
             where[axis, point.experiment.framework][point.levels[axis].text] = None
     frameworks: dict[str, list[str]] = defaultdict(list)
     for (axis, framework), values in where.items():
-        frameworks[f"{axis} = {listed(values)}"].append(framework)
+        frameworks[f"{axis} ({listed(values)})"].append(framework)
     return [
         f"{choice} has no effect in {listed(names)}, whose rows show the result without it."
         for choice, names in frameworks.items()

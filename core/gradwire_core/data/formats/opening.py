@@ -29,6 +29,7 @@ FAULTS = (
     OSError,
     pa.ArrowException,
     EOFError,
+    UnicodeDecodeError,
     lzma.LZMAError,
     zipfile.BadZipFile,
     zlib.error,
