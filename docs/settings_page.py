@@ -30,8 +30,9 @@ per_framework:
 `[a, b]`. A relative path starts from the file's folder, or from the working folder when it
 is an override.
 
-An unknown key or an impossible value ends the command with status 2. An override that the chosen
-framework does not use is pointed out before the run starts.
+An unknown key or an impossible value ends the command with status 2. A setting of yours that would
+have no effect gets a warning before the run starts, even under `--quiet`. In a file, that is judged
+only where it differs from the default.
 
 | setting | default | allowed | meaning |
 |---|---|---|---|"""

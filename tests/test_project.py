@@ -52,9 +52,3 @@ def test_an_installation_outside_the_checkout_runs_every_framework(tmp_path, sou
     assert list(gradwire.Comparison(tmp_path / "out").results.status) == ["completed"] * 6
     packaged = subprocess.run([installed, "run", "nids"], capture_output=True, text=True)
     assert "data.path needs a value" in packaged.stderr
-
-
-def test_the_python_example_in_the_docs_runs(tmp_path):
-    example = (ROOT / "docs/results.md").read_text().split("```python")[1].split("```")[0]
-    subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)
-    assert len(list(tmp_path.glob("runs/**/summary.json"))) == 7

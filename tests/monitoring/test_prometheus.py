@@ -126,3 +126,12 @@ def test_every_query_of_the_dashboard_returns_data(ended):
         assert any(math.isfinite(float(value)) for _, value in points), query
         for name in re.findall(r"{{(\w+)}}", target.get("legendFormat", "")):
             assert all(name in one["metric"] for one in series), query
+
+
+def test_every_query_in_the_docs_returns_data(ended):
+    page = (DEPLOY.parent / "docs/metrics.md").read_text("utf-8")
+    down, *others = page.split("```promql\n")[1].split("```")[0].splitlines()
+    span = {"start": ended.began, "end": time.time(), "step": 2}
+    for query in [down.replace("== 0", "== 1"), *others]:
+        assert ended.lab.ask("query_range", query=query, **span)["result"], query
+    assert ended.lab.ask("label/folder/values") == [ended.run.folder.name]
