@@ -38,11 +38,11 @@ def blocks_of(page):
 @pytest.fixture
 def desk(tmp_path, monkeypatch):
     stream = np.random.default_rng(0)
-    kind = stream.integers(3, size=150)
+    kind = stream.integers(3, size=270)
     frame = pd.DataFrame({name: stream.normal(kind) for name in ("bytes", "rate", "Offset")})
     names = np.array(["Normal", "Scan", "Flood"])[kind]
     frame = frame.assign(
-        **{"Flow ID": [f"a{n}" for n in range(150)], "kind": names, "label": names}
+        **{"Flow ID": [f"a{n}" for n in range(270)], "kind": names, "label": names}
     )
     for name in TABLES:
         (tmp_path / name).parent.mkdir(exist_ok=True)

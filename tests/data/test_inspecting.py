@@ -42,7 +42,7 @@ def test_a_file_of_one_class_is_shown_and_its_names_stay_text(flows, tmp_path):
 
 
 def test_it_imports_neither_torch_nor_pandas(file):
-    code = "import sys, gradwire.inspecting as i; i.inspect(sys.argv[1]); print(*sys.modules)"
+    code = "import sys, gradwire as i; i.inspect(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, file], text=True).split()
     assert {"torch", "pandas", "pyarrow"}.intersection(modules) == {"pyarrow"}
 

@@ -53,3 +53,6 @@ class Forks:
             return pickle.load(answers)
         except (OSError, EOFError):
             raise RunError("the process that starts the participants has died") from None
+        except KeyboardInterrupt:  # its answer would be taken for that of the next command
+            self._server.process.kill()
+            raise
