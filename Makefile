@@ -16,7 +16,7 @@ test: .venv/dev
 soak: .venv/dev  ## the long tests: about half an hour
 	$(BIN)/pytest -m soak --numprocesses 3
 
-bench: .venv/bench  ## about forty minutes; PARTS="versus_flower scaling" runs only those
+bench: .venv/bench  ## about an hour; PARTS="versus_flower scaling" runs only those
 	$(BIN)/python benchmarks/run_all.py $(PARTS)
 
 proto: .venv/dev  ## after a change to a .proto file

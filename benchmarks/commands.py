@@ -4,6 +4,7 @@ The table's shape is unlike those that gradwire was tuned on. Each call has an e
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,7 +12,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, chdir, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ def measure() -> dict[str, Any]:
             Path("grid.yaml").write_text(CAMPAIGN)
             _seconds(partial(gradwire.compare, *JOB, out="../compared", quiet=True))
             for name, (from_shell, from_python) in _commands().items():
-                figures, tries = report.setdefault(name, {}), 3 if size == "small" else 1
+                figures, tries = report.setdefault(name, {}), 2 if size == "small" else 1
                 figures[f"{size}, shell"] = min(_seconds(from_shell) for _ in range(tries))
                 figures[f"{size}, Python"] = min(_seconds(from_python) for _ in range(tries))
     return report
@@ -101,8 +101,11 @@ def _shell(*arguments: str, status: int = 0) -> None:
 
 
 def _seconds(work: Callable[[], object]) -> float:
-    """In a new folder beside the table."""
-    with TemporaryDirectory(dir=".") as folder, chdir(folder), redirect_stdout(None):
+    """In a folder beside the table, which is emptied first."""
+    Path("desk").mkdir(exist_ok=True)
+    for left in Path("desk").iterdir():
+        shutil.rmtree(left) if left.is_dir() else left.unlink()
+    with chdir("desk"), redirect_stdout(None):
         os.environ["GRADWIRE_CACHE"] = str(Path("cache").absolute())
         started = time.perf_counter()
         work()

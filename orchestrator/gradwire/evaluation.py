@@ -91,9 +91,8 @@ class Evaluator:
             snapshot.validation = dict(zip(snapshot.models, map(pooled, by_site), strict=False))
         rival = self.kept if self._experiment.train.patience else None
         is_comparable = self._is_comparable(snapshot)
-        if not (rival and self._is_comparable(rival)) or (
-            is_comparable and snapshot.loss < rival.loss
-        ):
+        to_beat = rival.loss if rival and self._is_comparable(rival) else None
+        if to_beat is None or (is_comparable and snapshot.loss < to_beat):
             self.kept = snapshot
         return list(snapshot.validation.values()) if is_wanted and is_comparable else []
 
