@@ -1,5 +1,7 @@
 """What a campaign's tables set against each other."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -21,6 +23,16 @@ def test_a_row_that_ignores_its_axis_is_marked_and_the_rules_can_be_the_rivals(t
     assert said in (tmp_path / "report.html").read_text()
     table = pd.read_csv(tmp_path / "report/accuracy.csv", index_col="framework")
     assert table.stack().to_dict() == pytest.approx(results.accuracy.to_dict())
+
+
+def test_rules_that_send_the_same_tie_on_the_wire(tmp_path):
+    grid = {"aggregation.algorithm": ["fedavg", "median"]}
+    gradwire.campaign({"settings": SETTINGS, "grid": grid}, out=tmp_path, quiet=True)
+    for rule, size in [("fedavg", 171_010), ("median", 171_040)]:
+        [path] = tmp_path.glob(f"*{rule}*/summary.json")
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"socket_bytes": size}))
+    card = gradwire.report(tmp_path).read_text().split("Cheapest on the wire")[1]
+    assert "All are equal." in card.split("Lightest on the nodes")[0]
 
 
 def test_only_an_axis_can_be_compared():

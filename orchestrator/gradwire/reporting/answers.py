@@ -109,12 +109,14 @@ def _answer(question: str, groups: list[Group], measure: Measure, highest: bool)
     if not spreads:
         return None
     ranked = sorted(spreads, key=lambda group: spreads[group].mean, reverse=highest)
-    winners, others = _divided(ranked, spreads)
+    # Equal payloads differ by a few bytes on the sockets, and that is no lead.
+    shown = {group: measure.write(Spread(spread.mean)) for group, spread in spreads.items()}
+    winners, others = _divided(ranked, shown)
     lead, verdict = _judged(winners, others, spreads)
     if others:
         verdict = f"Next is {others[0].name}, at {measure.write(spreads[others[0]])}. {verdict}"
     verdicts = [verdict]
-    best, rest = _divided([group for group in ranked if not group.parts.pooled], spreads)
+    best, rest = _divided([group for group in ranked if not group.parts.pooled], shown)
     if rest and best != winners:
         how = "" if lead is Lead.UNKNOWN else _judged(best, rest, spreads)[1]
         verdicts.append(f"Best of the distributed: {_names(best)}. {how}")
@@ -122,9 +124,9 @@ def _answer(question: str, groups: list[Group], measure: Measure, highest: bool)
     return Answer(question, winners, figure, lead, verdicts, best)
 
 
-def _divided(ranked: list[Group], spreads: Spreads) -> tuple[list[Group], list[Group]]:
+def _divided(ranked: list[Group], shown: dict[Group, str]) -> tuple[list[Group], list[Group]]:
     """Into those that tie for first place, and the others."""
-    tied = sum(spreads[group].mean == spreads[ranked[0]].mean for group in ranked)
+    tied = sum(shown[group] == shown[ranked[0]] for group in ranked)
     return ranked[:tied], ranked[tied:]
 
 

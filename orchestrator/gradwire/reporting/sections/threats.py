@@ -36,10 +36,11 @@ def poisoning(study: Study) -> Section | None:
         for family in families(study, DEFENCES)
         for group in family.members.values()
     }
-    caption = (
-        "Honest nodes' models on the test rows. The change is in hundredths of accuracy, from "
-        "plain averaging with no adversary. An attack gets through if it is answered as benign."
-    )
+    caption = "Honest nodes' models on the test rows."
+    if any(clean.values()):
+        caption += " The change is in points of accuracy, from plain averaging with no adversary."
+    if _any_run_has(study, "attacks_through"):
+        caption += " An attack gets through if it is answered as benign."
     columns: list[rows.Column] = [
         ("adversaries", _adversaries),
         measures.ACCURACY,
